@@ -1,0 +1,22 @@
+"""Automatic differentiation: ops record a graph, and the backward pass walks it."""
+
+from minigrad.autograd.engine import backward, grad
+from minigrad.autograd.function import Function
+from minigrad.autograd.modes import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    no_grad,
+    set_grad_enabled,
+)
+
+__all__ = [
+    "Function",
+    "backward",
+    "enable_grad",
+    "grad",
+    "inference_mode",
+    "is_grad_enabled",
+    "no_grad",
+    "set_grad_enabled",
+]

@@ -1,0 +1,32 @@
+"""How the engine and the ops make tensors without importing `Tensor`.
+
+Tensor's methods are the ops, so the ops are defined first and cannot import it. These two
+functions look it up when they are called, and are the only place where the imports loop.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+import numpy as np
+
+import minigrad
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
+    """Whether `obj` is a Tensor."""
+    return isinstance(obj, minigrad.Tensor)
+
+
+def wrap(array: Any, edits: list[int] | None = None) -> Tensor:
+    """A tensor around `array`, with no copy and no history.
+
+    Tensors that share memory are given the same `edits`, the count of in-place changes to it.
+    """
+    tensor = object.__new__(minigrad.Tensor)
+    # NumPy hands back a scalar where a 0-d array is due.
+    tensor._start(array if type(array) is np.ndarray else np.asarray(array), edits or [0])
+    return tensor

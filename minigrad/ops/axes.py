@@ -1,0 +1,46 @@
+"""Reading the arguments that name axes and sizes."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+
+def axis_of(dim: Any, ndim: int) -> int:
+    """`dim` as an axis from 0 to ndim - 1. A 0-d tensor counts as having one axis."""
+    rank = max(ndim, 1)
+    axis = operator.index(dim)
+    if not -rank <= axis < rank:
+        raise IndexError(
+            f"Dimension out of range (expected to be in range of [{-rank}, {rank - 1}], but got "
+            f"{axis})"
+        )
+    return axis % rank
+
+
+def axes_of(dim: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
+    """One axis, several, or all of them (None or empty), in rising order."""
+    if dim is None:
+        return tuple(range(ndim))
+    axes = sorted(axis_of(d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim]))
+    if len(set(axes)) != len(axes):
+        raise RuntimeError(f"dim={dim} names the same dimension more than once")
+    return tuple(axes) if axes and ndim else tuple(range(ndim))
+
+
+def sizes_of(args: tuple) -> tuple[int, ...]:
+    """Sizes given either way: f(2, 3) or f((2, 3))."""
+    if len(args) == 1 and isinstance(args[0], Sequence):
+        args = tuple(args[0])
+    return tuple(map(operator.index, args))
+
+
+def around(shape: Sequence[int], first: int, last: int | None = None) -> tuple[int, int, int]:
+    """Any shape as (outer, n, inner), where n is axis `first`, or axes `first` to `last` merged.
+
+    That is all that an op along an axis needs to know, so its kernel is written once for any rank.
+    """
+    end = (first if last is None else last) + 1
+    return math.prod(shape[:first]), math.prod(shape[first:end]), math.prod(shape[end:])

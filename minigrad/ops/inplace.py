@@ -1,0 +1,95 @@
+"""In-place ops. Each computes its result as usual, and then copies it over its input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+
+from minigrad.autograd.function import Function, Node, check_editable
+from minigrad.autograd.knot import is_tensor
+from minigrad.autograd.modes import state
+from minigrad.ops.cast import clone
+from minigrad.ops.promotion import as_operand, broadcast_shapes
+
+if TYPE_CHECKING:
+    from minigrad.ops.promotion import Operand
+    from minigrad.tensor import Tensor
+
+P = ParamSpec("P")
+
+
+class Copy(Function):
+    @staticmethod
+    def forward(ctx: Node, target: Tensor, source: Tensor) -> Tensor:
+        target.numpy()[...] = source.numpy()
+        ctx.mark_dirty(target)
+        return target
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        # The old values are gone, so they had no effect on anything.
+        return grad.new_zeros(()).expand(grad.shape) if ctx.needs_input_grad[0] else None, grad
+
+
+class Overwrite(Copy):
+    """A copy of a result that was computed from the target, and so already leads back to it."""
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return None, grad
+
+
+def check_writable(target: Tensor, *sources: Any) -> None:
+    """Refuse a write before it destroys anything."""
+    if not target._array.flags.writeable:
+        raise RuntimeError(
+            "This tensor cannot be edited in place: it wraps a read-only array, or it comes from "
+            "expand(), where many elements share one memory location. Edit a .clone() of it."
+        )
+    if state.recording:
+        base = target._view.base if target._view else target
+        if any(is_tensor(t) and t.requires_grad for t in (target, base, *sources)):
+            check_editable(target)
+
+
+def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
+    """Overwrite this tensor with `other`, broadcast to its shape and cast to its dtype."""
+    return _write(Copy, self, as_operand(other, self.dtype))
+
+
+def _write(op: type[Copy], target: Tensor, source: Tensor) -> Tensor:
+    shape = target._array.shape
+    if source._array.shape != shape and broadcast_shapes(shape, source.shape) != shape:
+        raise RuntimeError(
+            f"An in-place op cannot change a shape: the result has shape {list(source.shape)}, "
+            f"but the tensor has shape {list(shape)}. Write `x = x + y` instead of `x += y`."
+        )
+    check_writable(target, source)
+    return op.apply(target, source)
+
+
+def in_place(
+    op: Callable[Concatenate[Tensor, P], Tensor], *, saves_input: bool = True
+) -> Callable[Concatenate[Tensor, P], Tensor]:
+    """The in-place form of `op`: `mul_ = in_place(mul)`.
+
+    If `op` saves its input for backward, it is given a copy, since the original is overwritten.
+    """
+
+    def edit(self: Tensor, /, *args: P.args, **kwargs: P.kwargs) -> Tensor:
+        operands = (self, *args, *kwargs.values())
+        recorded = state.recording and any(is_tensor(t) and t.requires_grad for t in operands)
+        old = clone(self) if recorded and saves_input else self
+        arguments: Any = [old if arg is self else arg for arg in args]
+        result = op(old, *arguments, **kwargs)
+        if result.dtype._kind > self.dtype._kind:
+            raise RuntimeError(
+                f"{edit.__name__}: the result type {result.dtype} can't be cast to the desired "
+                f"output type {self.dtype}. Write `x = x / y` instead of `x /= y`, or cast x first."
+            )
+        return _write(Overwrite, self, result)
+
+    edit.__name__ = edit.__qualname__ = f"{op.__name__}_"
+    edit.__doc__ = f"`{op.__name__}`, in place."
+    edit.__wrapped__ = op  # type: ignore[attr-defined]
+    return edit

@@ -1,0 +1,119 @@
+"""What every elementwise op does first: bring its operands to one dtype."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import dtypes
+from minigrad.autograd.function import Function
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.ops.cast import cast, widen
+from minigrad_kernels.memory import WORKSPACE
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+    Operand = Tensor | float | np.ndarray | np.generic
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def elementwise(op: type[Function], *operands: Operand, floating: bool = False) -> Tensor:
+    """Apply `op` to tensors and numbers, promoted to one dtype. NumPy does the broadcasting.
+
+    With `floating`, as in division, integers become the default floating-point dtype.
+    """
+    tensors = _already_agreed(operands)
+    dtype = None
+    if tensors is None:
+        dtype = result_type(*operands)
+        if floating and not dtype.is_floating_point:
+            dtype = dtypes.get_default_dtype()
+        tensors = [_for_arithmetic(operand, dtype) for operand in operands]
+    try:
+        result = op.apply(*tensors)
+    except ValueError:
+        broadcast_shapes(*(tensor.shape for tensor in tensors))  # explains, if that was the cause
+        raise
+    return cast(result, dtype) if dtype and result.dtype.is_floating_point else result
+
+
+def _already_agreed(operands: tuple) -> list[Tensor] | None:
+    """The usual case, which has no rules to consult: float32 (or float64) with plain numbers."""
+    if not is_tensor(operands[0]):
+        return None
+    dtype = operands[0]._array.dtype
+    if dtype is not _FLOAT32 and dtype is not _FLOAT64:
+        return None
+    tensors = []
+    for operand in operands:
+        if type(operand) in (float, int) and -1e38 < operand < 1e38:
+            operand = wrap(np.array(operand, dtype))
+        elif not is_tensor(operand) or operand._array.dtype is not dtype:
+            return None
+        tensors.append(operand)
+    return tensors
+
+
+def _for_arithmetic(operand: Operand, dtype: dtypes.dtype) -> Tensor:
+    if not dtype.is_floating_point:
+        return as_operand(operand, dtype)
+    if is_tensor(operand) and operand.ndim:
+        return widen(cast(operand, dtype))
+    return as_operand(operand, dtypes.working(dtype))  # 1e5 is no float16, yet half * 1e5 may be
+
+
+def as_operand(operand: Operand, dtype: dtypes.dtype) -> Tensor:
+    """A tensor, array or number as a tensor of `dtype`. Numbers wrap or overflow, as in C."""
+    if is_tensor(operand):
+        return cast(operand, dtype)
+    _dtype_of(operand)
+    return wrap(WORKSPACE.copy().run(np.asarray(operand).astype, dtype._numpy))
+
+
+def result_type(*operands: Operand) -> dtypes.dtype:
+    """The dtype of an elementwise result.
+
+    Tensors with dimensions decide. A 0-d tensor, and after it a Python number, has a say only if it
+    is of a higher kind (boolean < integer < floating-point): float16 * 0.5 stays float16.
+    """
+    ranks: tuple[list, list, list] = ([], [], [])
+    for operand in operands:
+        is_array = is_tensor(operand) or isinstance(operand, np.ndarray)
+        rank = 2 if not is_array else 0 if np.ndim(operand) else 1
+        ranks[rank].append(_dtype_of(operand))
+    votes = [reduce(dtypes.promote_types, rank) for rank in ranks if rank]
+    return max(votes, key=lambda dtype: dtype._kind)  # of equal kinds, max keeps the first
+
+
+def _dtype_of(operand: Any) -> dtypes.dtype:
+    if is_tensor(operand):
+        return operand.dtype
+    if isinstance(operand, np.ndarray):
+        return dtypes.FROM_NUMPY[operand.dtype]
+    if isinstance(operand, (bool, np.bool_)):
+        return dtypes.bool_
+    if isinstance(operand, (int, np.integer)):
+        return dtypes.int64
+    if isinstance(operand, (float, np.floating)):
+        return dtypes.get_default_dtype()
+    raise TypeError(f"expected a Tensor or a number, but got {type(operand).__name__}")
+
+
+def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """The shape that `shapes` stretch to: aligned at the right, each size must agree or be 1."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, size in enumerate(shape, len(result) - len(shape)):
+            if size != 1 and result[axis] not in (1, size):
+                raise RuntimeError(
+                    f"The size of tensor a ({result[axis]}) must match the size of tensor b "
+                    f"({size}) at non-singleton dimension {axis}: shapes "
+                    f"{' and '.join(str(list(shape)) for shape in shapes)} do not broadcast"
+                ) from None
+            if size != 1:
+                result[axis] = size
+    return tuple(result)
