@@ -7,6 +7,7 @@ import math
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 MAX_BYTES = 2 * 1024**3  # of one array, once unpacked
 MAX_GZIP_RATIO = 1032  # no deflate stream unpacks to more than this many times its own size
@@ -50,7 +51,11 @@ def unpacked(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
 
 
 def read_claimed(
-    file: io.BufferedIOBase, where: object, shape: Sequence[int], item_size: int, at_most: int
+    file: IO[bytes] | gzip.GzipFile,
+    where: object,
+    shape: Sequence[int],
+    item_size: int,
+    at_most: int,
 ) -> bytearray:
     """Read the rest of a file, which its header claims to be an array of this shape.
 
