@@ -1,0 +1,41 @@
+"""`minigrad info`: what will run on this machine."""
+
+import argparse
+import json
+from typing import Any
+
+from minigrad.cli.terminal import Subparsers, say
+
+
+def add_to(subparsers: Subparsers) -> None:
+    summary = "say which kernels will run, on how many threads, and with which versions"
+    parser = subparsers.add_parser("info", help=summary, description=summary)
+    parser.add_argument("--json", action="store_true", help="print it as a JSON object")
+    parser.set_defaults(handler=info)
+
+
+def info(arguments: argparse.Namespace) -> int:
+    found = facts()
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+        return 0
+    versions = found.pop("versions")
+    for name, value in (found | versions).items():
+        shown = ("yes" if value else "no") if isinstance(value, bool) else value
+        say(f"{name:<10}{'none' if shown is None else shown}")
+    return 0
+
+
+def facts() -> dict[str, Any]:
+    import platform
+
+    import numpy
+
+    import minigrad.kernels
+
+    versions = {
+        "minigrad": minigrad.__version__,
+        "python": platform.python_version(),
+        "numpy": numpy.__version__,
+    }
+    return {**minigrad.kernels.info(), "platform": platform.platform(), "versions": versions}

@@ -1,0 +1,41 @@
+"""What the commands share: messages, errors and argument types."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import TextIO, TypeAlias
+
+Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+INTERRUPTED = 130  # the status that shells give a command stopped by Ctrl-C
+
+
+class UserError(Exception):
+    """Something that the user can mend. `main` prints it as a message, with no traceback."""
+
+
+def say(text: str, file: TextIO | None = None) -> None:
+    """Print at once. Names come from users' files, so escape what a terminal would obey or lack."""
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+
+
+def complain(problem: object) -> None:
+    if isinstance(problem, OSError) and problem.filename and problem.strerror:
+        problem = f"{problem.filename}: {problem.strerror}"
+    say(f"minigrad: error: {problem}", sys.stderr)
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    """An argparse type for the whole numbers from `low` to `high`."""
+
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 30 and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(
+                f"expected a whole number from {low} to {high:,}, but got {text!r}"
+            )
+        return int(text)
+
+    return parse
