@@ -22,7 +22,16 @@ if TYPE_CHECKING:
 class Tracked:
     """An array that can take part in a graph. `Tensor` adds the ops to this."""
 
-    __slots__ = ("_array", "_edits", "_grad", "_hooks", "_index", "_node", "_requires_grad", "_view")
+    __slots__ = (
+        "_array",
+        "_edits",
+        "_grad",
+        "_hooks",
+        "_index",
+        "_node",
+        "_requires_grad",
+        "_view",
+    )
 
     def _start(self, array: np.ndarray, edits: list[int]) -> None:
         self._array = array

@@ -1,0 +1,111 @@
+"""Finding the twins, and the compiled kernels that suit this processor.
+
+Each `.pyx` file is compiled once per instruction set and number type, into `builds/avx2_float32/`
+and so on. The instruction set is chosen once, and the type by the first argument of each call.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+FAMILIES = (
+    *("conv", "matmul", "pool", "window", "softmax", "variance"),
+    *("reduce", "scan", "gather", "relu", "optim", "random"),
+)
+INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+
+# The kernels that also take int64.
+FOR_INTEGERS = {
+    *("conv2d", "conv2d_backward_input", "matmul", "batched_matmul", "max_pool2d"),
+    *("window_sum", "window_prod", "window_extreme", "take_along", "add_along"),
+    *("reduce_sum", "reduce_prod", "reduce_extreme", "cumsum", "cumprod", "cumextreme"),
+}
+
+
+def _load_machine() -> ModuleType | None:
+    if not find_spec("minigrad_kernels._machine"):
+        return None
+    # Idle OpenMP threads spin for milliseconds, which starves a busy machine. The runtime reads
+    # this setting once, as it loads, so set it for that moment only.
+    ours = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
+    if ours:
+        os.environ["GOMP_SPINCOUNT"] = "10000"
+    try:
+        return import_module("minigrad_kernels._machine")
+    finally:
+        if ours:
+            del os.environ["GOMP_SPINCOUNT"]
+
+
+_machine = _load_machine()
+COMPILED = _machine is not None
+OPENMP = _machine is not None and bool(_machine.has_openmp())
+
+
+def instruction_sets() -> list[str]:
+    """The builds that this processor can run, the fastest last."""
+    return _machine.instruction_sets() if _machine else []
+
+
+@functools.cache
+def twins() -> dict[str, Callable[..., Any]]:
+    """Every twin by name: the public functions of the families."""
+    modules = [import_module(f"minigrad_kernels.{family}") for family in FAMILIES]
+    return {
+        name: function
+        for module in modules
+        for name, function in vars(module).items()
+        if isinstance(function, FunctionType)
+        and function.__module__ == module.__name__
+        and not name.startswith("_")
+    }
+
+
+def number_types(name: str) -> tuple[str, ...]:
+    """The dtypes that the first argument of a kernel may have."""
+    if twins()[name].__module__.endswith(".random"):
+        return ("uint32",)
+    return ("float32", "float64", "int64") if name in FOR_INTEGERS else ("float32", "float64")
+
+
+def build(family: str, simd: str, dtype: str) -> ModuleType:
+    """One family's compiled module, for one instruction set and number type."""
+    folder = {"int64": "baseline_int64", "uint32": f"{simd}_float32"}.get(dtype, f"{simd}_{dtype}")
+    return import_module(f"minigrad_kernels.builds.{folder}._{family}")
+
+
+@functools.cache
+def compiled(name: str, simd: str) -> Callable[..., Any]:
+    """The compiled kernel called `name`, for every number type that it takes."""
+    if simd not in instruction_sets():
+        raise RuntimeError(
+            f"{simd!r} kernels cannot run here. This processor and this build have: "
+            f"{', '.join(instruction_sets()) or 'none, since the kernels were not compiled'}."
+        )
+    twin = twins()[name]
+    by_dtype: dict[np.dtype, Callable[..., Any]] = {}
+
+    def choose(first: object) -> Callable[..., Any]:
+        if not isinstance(first, np.ndarray) or str(first.dtype) not in number_types(name):
+            got = getattr(first, "dtype", type(first).__name__)
+            raise TypeError(f"{name} takes arrays of {' or '.join(number_types(name))}, not {got}")
+        module = build(twin.__module__.rpartition(".")[2], simd, str(first.dtype))
+        return by_dtype.setdefault(first.dtype, getattr(module, name))
+
+    @functools.wraps(twin)
+    def kernel(*args: Any) -> Any:
+        for arg in args:
+            if isinstance(arg, np.ndarray) and not arg.flags.aligned:
+                raise ValueError(f"{name} needs aligned arrays; pass a .copy()")
+        first: Any = args[0] if args else None
+        return (by_dtype.get(getattr(first, "dtype", None)) or choose(first))(*args)  # type: ignore[arg-type]
+
+    return kernel

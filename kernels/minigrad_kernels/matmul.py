@@ -1,0 +1,25 @@
+"""Twins of the matrix products. These two take any strides, so that a transpose costs no copy."""
+
+import numpy as np
+
+
+def matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """c[i, j] = the sum over k of a[i, k] * b[k, j]
+
+    a is (rows, depth), b is (depth, columns), and c is (rows, columns).
+    """
+    c = np.zeros((a.shape[0], b.shape[1]), a.dtype)
+    for i, j in np.ndindex(c.shape):
+        c[i, j] = (a[i, :] * b[:, j]).sum()
+    return c
+
+
+def batched_matmul(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """c[n] = matmul(a[n], b[n])
+
+    a is (N, rows, depth), b is (N, depth, columns), and c is (N, rows, columns).
+    """
+    c = np.zeros((len(a), a.shape[1], b.shape[2]), a.dtype)
+    for n in range(len(a)):
+        c[n] = matmul(a[n], b[n])
+    return c

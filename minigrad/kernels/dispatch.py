@@ -1,0 +1,136 @@
+"""Which version of each kernel runs: the compiled one, its twin, or one of your own."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, ParamSpec, TypeVar
+
+import minigrad_kernels
+from minigrad.version import __version__
+from minigrad_kernels import loader, threads
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Kernel = Callable[..., Any]
+
+if minigrad_kernels.__version__ != __version__:
+    raise ImportError(
+        f"minigrad is version {__version__}, but the kernels in {minigrad_kernels.__path__[0]} are "
+        f"version {minigrad_kernels.__version__}. Install minigrad again."
+    )
+
+
+def _setting(variable: str, choices: tuple[str, ...]) -> str | None:
+    value = os.environ.get(variable) or None
+    if value is not None and value not in choices:
+        raise RuntimeError(f"{variable} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def _choose_simd() -> str | None:
+    available = loader.instruction_sets()
+    asked = _setting("MINIGRAD_SIMD", loader.INSTRUCTION_SETS)
+    if asked and asked not in available:
+        raise RuntimeError(
+            f"MINIGRAD_SIMD={asked} cannot run here. This processor and this build have: "
+            f"{', '.join(available) or 'none, since the kernels were not compiled'}."
+        )
+    return asked or (available[-1] if available else None)
+
+
+_NOT_COMPILED = (
+    "minigrad's kernels were not compiled, so it runs on their Python twins, which are thousands of "
+    "times slower. Install a C compiler, then install minigrad again."
+)
+_NO_OPENMP = (
+    "minigrad's kernels were compiled without OpenMP, so they use one core. Install OpenMP (macOS: "
+    "`brew install libomp`; clang on Debian: `apt install libomp-dev`), then install minigrad "
+    "again. Set OMP_NUM_THREADS=1 to silence this."
+)
+
+
+def _choose_version() -> str:
+    asked = _setting("MINIGRAD_KERNELS", ("cython", "python"))
+    if asked == "cython" and not loader.COMPILED:
+        raise RuntimeError(f"MINIGRAD_KERNELS=cython, but {_NOT_COMPILED}")
+    if not asked and not loader.COMPILED:
+        warnings.warn(_NOT_COMPILED, RuntimeWarning, stacklevel=2)
+    elif asked != "python" and not loader.OPENMP and threads.get() > 1:
+        warnings.warn(_NO_OPENMP, RuntimeWarning, stacklevel=2)
+    return asked or ("cython" if loader.COMPILED else "python")
+
+
+SIMD = _choose_simd()
+
+# Each `with` block adds a layer: "cython", "python", or kernels by name, which outrank both.
+_layers: dict[object, str | Mapping[str, Kernel]] = {None: _choose_version()}
+_chosen: dict[str, Kernel] = {}
+_changing = threading.Lock()
+
+
+def run(twin: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Compute what `twin` computes, with whichever version of it is in use."""
+    return (_chosen.get(twin.__name__) or _choose(twin.__name__))(*args, **kwargs)
+
+
+def _choose(name: str) -> Kernel:
+    with _changing:
+        layers = reversed(_layers.values())
+        replacements = [
+            layer[name] for layer in layers if not isinstance(layer, str) and name in layer
+        ]
+        if replacements:
+            _chosen[name] = replacements[0]
+        else:
+            _chosen[name] = compiled(name) if _version() == "cython" else loader.twins()[name]
+        return _chosen[name]
+
+
+def _version() -> str:
+    return [layer for layer in list(_layers.values()) if isinstance(layer, str)][-1]
+
+
+def compiled(name: str) -> Kernel:
+    """The Cython kernel called `name`, for the instruction set in use."""
+    if SIMD is None:
+        raise RuntimeError(_NOT_COMPILED)
+    return loader.compiled(name, SIMD)
+
+
+@contextmanager
+def layered(layer: str | Mapping[str, Kernel]) -> Iterator[None]:
+    """Put a version, or some kernels by name, in force on every thread for a `with` block."""
+    key = object()
+    with _changing:
+        _layers[key] = layer
+        _chosen.clear()
+    try:
+        yield
+    finally:
+        with _changing:
+            del _layers[key]
+            _chosen.clear()
+
+
+def use(version: str) -> AbstractContextManager[None]:
+    """Run the whole framework on the "python" twins, or the "cython" kernels, in a `with` block."""
+    if version not in ("cython", "python"):
+        raise ValueError(f'kernels.use takes "cython" or "python", not {version!r}')
+    if version == "cython" and not loader.COMPILED:
+        raise RuntimeError(_NOT_COMPILED)
+    return layered(version)
+
+
+def info() -> dict[str, Any]:
+    """What will run: `kernels` ("cython" or "python"), `simd`, `openmp` and `threads`."""
+    parallel = _version() == "cython" and loader.OPENMP
+    return {
+        "kernels": _version(),
+        "simd": SIMD,
+        "openmp": loader.OPENMP,
+        "threads": threads.get() if parallel else 1,
+    }

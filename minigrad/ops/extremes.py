@@ -1,0 +1,150 @@
+"""The largest and the smallest. One body serves both, with `largest` as a flag."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.ops.axes import around, axes_of
+from minigrad.ops.gather import ScatterAdd
+from minigrad.ops.lines import Dims, lines, merged, narrowed, numpy_spelling, reduced, runs
+from minigrad.ops.results import Indexed
+from minigrad_kernels import reduce as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+class Max(Function):
+    """The winner over axes `first` to `last`, and its index. It alone gets the gradient."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, first: int, last: int, shape: tuple, largest: bool) -> tuple:
+        best, index = kernels.run(twins.reduce_extreme, lines(x.numpy(), first, last), largest)
+        ctx.shape, ctx.n, ctx.index = x.shape, around(x.shape, first, last)[1], index[:, None]
+        return narrowed(best, shape, x), index.reshape(shape).copy()
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor, _: Tensor) -> tuple:
+        dx = ScatterAdd.apply(grad.reshape(ctx.index.shape), 1, ctx.index, ctx.n)
+        return dx.reshape(ctx.shape), None, None, None, None
+
+
+class Amax(Function):
+    """The winning value over any axes. Equal winners share the gradient."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axes: tuple, keepdim: bool, largest: bool) -> Tensor:
+        best = x.numpy()
+        for first, last in runs(axes):
+            shape = reduced(best.shape, range(first, last + 1))
+            best, _ = kernels.run(twins.reduce_extreme, lines(best, first, last), largest)
+            best = best.reshape(shape)
+        y = wrap(narrowed(best, reduced(x.shape, axes, keepdim), x))
+        ctx.axes = axes
+        ctx.save_for_backward(x, y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        x, y = ctx.saved_tensors
+        kept = reduced(x.shape, ctx.axes)
+        values, best = x.numpy(force=True), y.numpy(force=True).reshape(kept)
+        winners = wrap((values == best) | (values != values))  # any NaN is a winner
+        return grad.reshape(kept) / winners.sum(ctx.axes, keepdim=True) * winners, None, None, None
+
+
+class Min(Max):
+    """The same op, under the name that PyTorch prints."""
+
+
+class Amin(Amax):
+    """The same op, under the name that PyTorch prints."""
+
+
+def _axes_with_cells(op: str, input: Tensor, dim: Dims) -> tuple[int, ...]:
+    axes = axes_of(dim, input.ndim)
+    if 0 in (input.shape[axis] for axis in axes):
+        everything = dim is None and not op.startswith("arg")
+        raise (RuntimeError if everything else IndexError)(
+            f"{op}: a tensor of shape {list(input.shape)} has no elements along dim={dim} to "
+            f"choose from"
+        )
+    return axes
+
+
+def _value(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    axes = _axes_with_cells(op, input, dim)
+    return (Amax if largest else Amin).apply(input, axes, keepdim, largest)
+
+
+def _indexed(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Indexed:
+    axes = _axes_with_cells(op, input, dim)
+    shape = reduced(input.shape, axes, keepdim)
+    return Indexed.of(op, *(Max if largest else Min).apply(*merged(input, axes), shape, largest))
+
+
+def _index(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    if input.dtype is dtypes.bool_:
+        raise RuntimeError(f"{op} does not support bool input. Call .int() first.")
+    return _indexed(op, largest, input.detach(), dim, keepdim).indices
+
+
+def _overloaded(op: str, largest: bool, input: Tensor, dim: Any, keepdim: bool, other: Any) -> Any:
+    if is_tensor(dim) or other is not None:
+        other = dim if other is None else other
+        return input.maximum(other) if largest else input.minimum(other)
+    return (_value if dim is None else _indexed)(op, largest, input, dim, keepdim)
+
+
+@numpy_spelling
+def max(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+    """max(x) is the largest element, max(x, dim) is (values, indices), max(x, y) is elementwise.
+
+    With several dims, an index counts through them in row-major order.
+    """
+    return _overloaded("max", True, input, dim, keepdim, other)
+
+
+@numpy_spelling
+def min(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
+    """Like `max`, for the smallest."""
+    return _overloaded("min", False, input, dim, keepdim, other)
+
+
+@numpy_spelling
+def amax(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The largest value over `dim`. Equal values share the gradient."""
+    return _value("amax", True, input, dim, keepdim)
+
+
+@numpy_spelling
+def amin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The smallest value over `dim`. Equal values share the gradient."""
+    return _value("amin", False, input, dim, keepdim)
+
+
+@numpy_spelling
+def argmax(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The index of the first largest element over `dim`, or in the flattened tensor."""
+    return _index("argmax", True, input, dim, keepdim)
+
+
+@numpy_spelling
+def argmin(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The index of the first smallest element over `dim`, or in the flattened tensor."""
+    return _index("argmin", False, input, dim, keepdim)
+
+
+def clipped(values: np.ndarray, like: Tensor) -> np.ndarray:
+    """Bring int64's lowest and highest, which mark "no cell", into the range of `like`'s dtype."""
+    if like.dtype.is_floating_point or like.dtype is dtypes.int64:
+        return values
+    if like.dtype is dtypes.bool_:
+        return values.clip(0, 1)
+    limits = np.iinfo(like._array.dtype)
+    return values.clip(limits.min, limits.max)

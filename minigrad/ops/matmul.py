@@ -1,0 +1,114 @@
+"""Matrix products. Every float product in minigrad ends here, on our own threads, not in BLAS."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.ops.cast import cast, widen
+from minigrad.ops.lines import check_same_dtype, check_tensors
+from minigrad.ops.promotion import broadcast_shapes
+from minigrad_kernels import matmul as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    a, b = (x if x.flags.aligned else x.copy() for x in (a, b))
+    return kernels.run(twins.matmul if a.ndim == 2 else twins.batched_matmul, a, b)
+
+
+class Mm(Function):
+    """a @ b, for two matrices or two equal batches of them."""
+
+    @staticmethod
+    def forward(ctx: Node, a: Tensor, b: Tensor) -> np.ndarray:
+        for_a, for_b = ctx.needs_input_grad
+        ctx.save_for_backward(a if for_b else None, b if for_a else None)
+        return _product(a.numpy(), b.numpy())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        a, b = ctx.saved_tensors
+        da = None if b is None else Mm.apply(grad, b.transpose(-1, -2))
+        db = None if a is None else Mm.apply(a.transpose(-1, -2), grad)
+        return da, db
+
+
+class Addmm(Function):
+    """x @ weightᵀ + bias: a whole linear layer as one node."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, weight: Tensor, bias: Tensor | None) -> np.ndarray:
+        for_x, for_weight, _ = ctx.needs_input_grad
+        ctx.save_for_backward(x if for_weight else None, weight if for_x else None)
+        y = _product(x.numpy(), weight.numpy().T)
+        if bias is not None:
+            y += bias.numpy()
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        x, weight = ctx.saved_tensors
+        dx = None if weight is None else Mm.apply(grad, weight)
+        dweight = None if x is None else Mm.apply(grad.transpose(0, 1), x)
+        return dx, dweight, grad
+
+
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """input @ other. A vector counts as a row on the left and a column on the right.
+
+    Axes before the last two are a batch, and broadcast.
+    """
+    check_tensors("matmul", input=input, other=other)
+    dtype = _dtype("matmul", input=input, other=other)
+    if not input.ndim or not other.ndim:
+        raise RuntimeError(
+            f"matmul needs at least 1-D tensors, but got shapes {list(input.shape)} and "
+            f"{list(other.shape)}. Use * to scale by a number."
+        )
+    a, b = widen(input), widen(other)
+    a, b = a if a.ndim > 1 else a.unsqueeze(0), b if b.ndim > 1 else b.unsqueeze(1)
+    (rows, depth), (other_depth, columns) = a.shape[-2:], b.shape[-2:]
+    if depth != other_depth:
+        raise RuntimeError(
+            f"mat1 and mat2 shapes cannot be multiplied ({rows}x{depth} and "
+            f"{other_depth}x{columns}): {depth} and {other_depth} must be equal"
+        )
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    if b.ndim == 2:  # a batch on the left alone is just more rows
+        y = Mm.apply(_rows(a), b)
+    else:
+        a, b = (x.expand(*batch, -1, -1).reshape(math.prod(batch), *x.shape[-2:]) for x in (a, b))
+        y = Mm.apply(a, b)
+    shape = (*batch, *input.shape[-2:-1], *([columns] if other.ndim > 1 else []))
+    return cast(y if y.shape == shape else y.reshape(shape), dtype)
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weightᵀ + bias, for input (..., in), weight (out, in) and bias (out,)."""
+    check_tensors("linear", input=input, weight=weight)
+    dtype = _dtype("linear", input=input, weight=weight, bias=bias)
+    fits = input.ndim and weight.ndim == 2 and input.shape[-1] == weight.shape[1]
+    if not fits or (bias is not None and bias.shape != weight.shape[:1]):
+        # The general ops take the rare shapes, and explain the wrong ones.
+        y = matmul(input, weight.transpose(0, -1))
+        return y if bias is None else y + bias.expand(y.shape)
+    y = Addmm.apply(_rows(widen(input)), widen(weight), None if bias is None else widen(bias))
+    return cast(y if input.ndim == 2 else y.reshape(*input.shape[:-1], weight.shape[0]), dtype)
+
+
+def _rows(x: Tensor) -> Tensor:
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
+
+
+def _dtype(op: str, **tensors: Tensor | None) -> dtypes.dtype:
+    dtype = check_same_dtype(op, **tensors)
+    if dtype is dtypes.bool_:
+        raise NotImplementedError(f"{op} is not implemented for bool tensors. Call .int() first.")
+    return dtype

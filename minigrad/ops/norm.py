@@ -1,0 +1,212 @@
+"""Batch, layer and group normalisation: one op, which differs only in the axes that it averages."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.autograd.modes import is_grad_enabled, no_grad
+from minigrad.ops.cast import cast, widen
+from minigrad.ops.lines import check_floating, check_tensors, lines, reduced
+from minigrad.ops.variance import centred, moments, per_line
+from minigrad_kernels import variance as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+class Normalize(Function):
+    """y = (x - mean) / √(variance + eps) * weight + bias, and the mean and variance that it used.
+
+    They are taken over `axes`, unless they are `given`. The kernels run along the last of `axes`,
+    where weight and bias must be constant. Both broadcast against x, and either may be None.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Node,
+        x: Tensor,
+        weight: Tensor | None,
+        bias: Tensor | None,
+        axes: tuple[int, ...],
+        eps: float,
+        given: tuple | None,
+    ) -> tuple:
+        variance, mean = given or moments(x.numpy(), axes)
+        ctx.save_for_backward(x, weight)
+        ctx.axes, ctx.eps, ctx.fixed = axes, eps, given is not None
+        ctx.mean, ctx.rstd = mean, 1 / np.sqrt(variance + eps)
+        scale = ctx.rstd if weight is None else ctx.rstd * weight.numpy()
+        terms = _per_line(x, axes[-1], mean, scale, 0 if bias is None else bias.numpy())
+        y = kernels.run(twins.normalize, lines(x.numpy(), axes[-1]), *terms)
+        return y.reshape(x.shape), [variance, mean]  # in a list, the engine leaves them alone
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor, _: None) -> tuple:
+        grads = _plain_backward(ctx, grad) if is_grad_enabled() else _fused_backward(ctx, grad)
+        return *grads, None, None, None
+
+
+def _plain_backward(ctx: Node, grad: Tensor) -> tuple:
+    """The gradients of x, weight and bias, in ops that can be differentiated again."""
+    x, weight = ctx.saved_tensors
+    g = grad if weight is None else grad * weight
+    if ctx.fixed:
+        rstd = wrap(ctx.rstd)
+        return g * rstd, grad * (x - wrap(ctx.mean)) * rstd, grad
+
+    def average(t: Tensor) -> Tensor:
+        return t.mean(ctx.axes, keepdim=True)
+
+    deviation = centred(x, ctx.axes, ctx.mean)
+    rstd = (average(deviation * deviation) + ctx.eps).rsqrt()
+    normal = deviation * rstd
+    return rstd * (g - average(g) - normal * average(g * normal)), grad * normal, grad
+
+
+def _fused_backward(ctx: Node, grad: Tensor) -> tuple:
+    """The same, in two passes over the data: one for the averages, one for dx."""
+    x, weight = ctx.saved_tensors
+    axis, rstd = ctx.axes[-1], ctx.rstd
+    arrays = lines(grad.numpy(), axis), lines(x.numpy(), axis), *_per_line(x, axis, ctx.mean)
+    sums = kernels.run(twins.normalize_sums, *arrays)
+    plain, deviations = (total.reshape(reduced(x.shape, [axis])) for total in sums)
+    w = 1 if weight is None else weight.numpy()
+    dx = None
+    if ctx.needs_input_grad[0] and ctx.fixed:  # only the direct path is left
+        terms = _per_line(x, axis, 0, w * rstd, 0)
+        dx = kernels.run(twins.normalize, arrays[0], *terms).reshape(x.shape)
+    elif ctx.needs_input_grad[0]:
+        count = math.prod(x.shape[a] for a in ctx.axes)
+        by_variance = -(w * deviations).sum(ctx.axes, keepdims=True) * rstd**3 / count
+        by_mean = -(w * plain).sum(ctx.axes, keepdims=True) * rstd / count
+        terms = _per_line(x, axis, w * rstd, by_variance, by_mean)
+        dx = kernels.run(twins.normalize_backward, *arrays, *terms).reshape(x.shape)
+    return dx, deviations * rstd, plain
+
+
+def _per_line(x: Tensor, axis: int, *terms: np.ndarray | float) -> list[np.ndarray]:
+    return [per_line(term, x.shape, axis, axis) for term in terms]
+
+
+def batch_norm(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Normalise each channel of (N, C, ...) over the batch and all positions.
+
+    Training uses the batch's statistics, and moves the running ones `momentum` of the way to them
+    (with the unbiased variance). Otherwise it uses the running ones.
+    """
+    channels = _channels("batch_norm", input)
+    running = {"running_mean": running_mean, "running_var": running_var}
+    _check("batch_norm", input, (channels,), weight=weight, bias=bias, **running)
+    batch, positions = input.shape[0], math.prod(input.shape[2:])
+    if training and batch * positions == 1:
+        raise ValueError(
+            f"batch_norm: expected more than 1 value per channel when training, got input size "
+            f"{list(input.shape)}. Use a larger batch (drop_last=True), or call model.eval()."
+        )
+    if (running_mean is None) != (running_var is None):
+        raise ValueError("batch_norm: give both running_mean and running_var, or neither")
+    given = None
+    if not training:
+        if running_mean is None or running_var is None:
+            raise RuntimeError("batch_norm needs running_mean and running_var unless training")
+        given = tuple(t._array.astype(np.float64)[:, None] for t in (running_var, running_mean))
+
+    x = widen(input).reshape(batch, channels, positions)
+    axes = (0,) if positions == 1 else (0, 2)
+    y, (variance, mean) = Normalize.apply(x, *_columns(weight, bias, channels), axes, eps, given)
+    if training and running_mean is not None and running_var is not None and batch * positions:
+        count = batch * positions
+        _move(running_mean, mean, momentum)
+        _move(running_var, variance * count / (count - 1), momentum)
+    return cast(y.reshape(input.shape), input.dtype)
+
+
+def _move(running: Tensor, target: np.ndarray, momentum: float) -> None:
+    with no_grad(), np.errstate(all="ignore"):
+        old = running.numpy().astype(np.float64)
+        running.copy_(wrap((1 - momentum) * old + momentum * target.ravel()))
+
+
+def group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Normalise each image of (N, C, ...) over each group of channels and all positions."""
+    channels = _channels("group_norm", input)
+    _check("group_norm", input, (channels,), weight=weight, bias=bias)
+    if num_groups < 1 or channels % num_groups:
+        raise RuntimeError(
+            f"group_norm: the {channels} channels of an input of shape {list(input.shape)} must be "
+            f"divisible by num_groups={num_groups}"
+        )
+    groups = (num_groups, channels // num_groups)
+    x = widen(input).reshape(input.shape[0], *groups, math.prod(input.shape[2:]))
+    y, _ = Normalize.apply(x, *_columns(weight, bias, *groups), (2, 3), eps, None)
+    return cast(y.reshape(input.shape), input.dtype)
+
+
+def layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Normalise over the last axes, which must have `normalized_shape`, as must weight and bias."""
+    shape = (normalized_shape,) if isinstance(normalized_shape, int) else tuple(normalized_shape)
+    _check("layer_norm", input, shape, weight=weight, bias=bias)
+    if not shape or tuple(input.shape[-len(shape) :]) != shape:
+        raise RuntimeError(
+            f"layer_norm: given normalized_shape={list(shape)}, expected an input whose shape ends "
+            f"in it, but got {list(input.shape)}"
+        )
+    x = widen(input).reshape(math.prod(input.shape[: -len(shape)]), math.prod(shape))
+    y = Normalize.apply(x, None, None, (1,), eps, None)[0].reshape(input.shape)
+    y = y if weight is None else y * widen(weight)  # these vary along the line, so they come after
+    return cast(y if bias is None else y + widen(bias), input.dtype)
+
+
+def _channels(op: str, input: Tensor) -> int:
+    check_tensors(op, input=input)
+    if input.ndim < 2:
+        raise RuntimeError(f"{op} needs an input of shape (N, C, ...), not {list(input.shape)}")
+    return input.shape[1]
+
+
+def _columns(weight: Tensor | None, bias: Tensor | None, *shape: int) -> list[Tensor | None]:
+    return [None if t is None else widen(t).reshape(*shape, 1) for t in (weight, bias)]
+
+
+def _check(op: str, input: Tensor, shape: tuple[int, ...], **parameters: Tensor | None) -> None:
+    check_tensors(op, input=input)
+    check_floating(op, input)
+    for name, tensor in parameters.items():
+        if tensor is None:
+            continue
+        check_tensors(op, **{name: tensor})
+        if tuple(tensor.shape) != shape:
+            raise RuntimeError(
+                f"{op}: for an input of shape {list(input.shape)}, {name} must have shape "
+                f"{list(shape)}, not {list(tensor.shape)}"
+            )
+        if tensor.dtype not in (input.dtype, dtypes.working(input.dtype)):
+            raise RuntimeError(f"{op}: the input is {input.dtype}, but {name} is {tensor.dtype}")

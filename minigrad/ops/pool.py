@@ -1,0 +1,255 @@
+"""Max and average pooling, of any rank.
+
+The 2-D kernels do all the work. A maximum or a sum over a box can be taken one axis after another,
+so they take the last two axes, and then each earlier axis as a window one cell wide.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.ops.cast import cast, dense, widen
+from minigrad.ops.gather import Gather
+from minigrad.ops.sliding import (
+    Sizes,
+    check_images,
+    of_rank,
+    per_axis,
+    plane_of,
+    real_cells,
+    window_for,
+)
+from minigrad.ops.window import WindowSum
+from minigrad_kernels import pool as twins
+from minigrad_kernels.geometry import Window
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+class MaxPool2D(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, window: Window) -> tuple:
+        y, ctx.winner = kernels.run(twins.max_pool2d, dense(x), window)
+        ctx.window = window
+        return y, [ctx.winner]  # in a list, the engine leaves it alone
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor, _: None) -> tuple:
+        return ToWinners.apply(grad, ctx.winner, ctx.window), None
+
+
+class ToWinners(Function):
+    """Max pooling's backward: send each value to its window's winner. The reverse is a gather."""
+
+    @staticmethod
+    def forward(ctx: Node, grad: Tensor, winner: np.ndarray, window: Window) -> np.ndarray:
+        ctx.winner, ctx.window = winner, window
+        return kernels.run(twins.max_pool2d_backward, dense(grad), winner, window)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return _at_winners(grad, ctx.winner, ctx.window), None, None
+
+
+class AvgPool2D(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, window: Window, divisor: np.ndarray) -> np.ndarray:
+        ctx.window, ctx.divisor = window, divisor
+        return kernels.run(twins.avg_pool2d, dense(x), window, divisor)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return Spread.apply(grad, ctx.window, ctx.divisor), None, None
+
+
+class Spread(Function):
+    """Average pooling's backward: share each value over its window. The reverse is the pooling."""
+
+    @staticmethod
+    def forward(ctx: Node, grad: Tensor, window: Window, divisor: np.ndarray) -> np.ndarray:
+        ctx.window, ctx.divisor = window, divisor
+        return kernels.run(twins.avg_pool2d_backward, dense(grad), window, divisor)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return AvgPool2D.apply(grad, ctx.window, ctx.divisor), None, None
+
+
+def _at_winners(x: Tensor, winner: np.ndarray, window: Window) -> Tensor:
+    """The cells of `x`, (N, C, H, W), that the winning taps read."""
+    kh, kw = np.divmod(winner.astype(np.int64), window.size[1])
+    i, j = np.ogrid[: window.output_shape[0], : window.output_shape[1]]
+    cell: Any = window.cell  # its arithmetic works on arrays too
+    cells = cell(0, i, kh) * window.input_shape[1] + cell(1, j, kw)
+    flat = cells.reshape(*cells.shape[:2], math.prod(window.output_shape))
+    return Gather.apply(x.flatten(2), 2, flat).reshape(cells.shape)
+
+
+def max_pool(
+    rank: int,
+    /,
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """The largest cell in each window over the last axes of (N, C, ...) or (C, ...).
+
+    `stride` defaults to `kernel_size`. Padding never wins, the first of equal cells does, and NaN
+    beats all. With `return_indices`, also where each winner lies in its flattened plane.
+    """
+    op = f"max_pool{rank}d"
+    window = _window(op, rank, input, kernel_size, stride, padding, dilation, ceil_mode)
+    _check_no_empty_window(op, window)
+    y = widen(input)
+    cells = None
+    if return_indices:  # number the cells, and let the numbers follow the winners
+        numbers = np.arange(math.prod(window.input_shape)).reshape(window.input_shape)
+        cells = wrap(np.broadcast_to(numbers, input.shape))
+    for _, plane in _stages(window):
+        y, (winner,) = MaxPool2D.apply(_as_images(y, plane), plane)
+        if cells is not None:
+            cells = _at_winners(_as_images(cells, plane), winner, plane)
+    shape = (*input.shape[:-rank], *window.output_shape)
+    y = cast(y if y.shape == shape else y.reshape(shape), input.dtype)
+    return y if cells is None else (y, cells.reshape(shape))
+
+
+def avg_pool(
+    rank: int,
+    /,
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
+    """The average of each window over the last axes of (N, C, ...) or (C, ...).
+
+    The sum is divided by `divisor_override`, or else by the taps on real cells and, with
+    `count_include_pad`, on padding. Where `ceil_mode` overhangs the padding, taps never count.
+    """
+    op = f"avg_pool{rank}d"
+    window = _window(op, rank, input, kernel_size, stride, padding, 1, ceil_mode)
+    if divisor_override == 0:
+        raise RuntimeError(f"{op}: divisor_override must not be zero")
+    if input.dtype is dtypes.bool_:
+        raise NotImplementedError(f"{op} is not implemented for bool tensors. Call .float() first.")
+    y = widen(input)
+    if not y.dtype.is_floating_point:
+        return cast(_integer_average(y, window, count_include_pad, divisor_override), input.dtype)
+    for stage, (axes, plane) in enumerate(_stages(window)):
+        override = divisor_override if stage == 0 or divisor_override is None else 1
+        divisor = _divisor(window, axes, plane, bool(count_include_pad), override, y._array.dtype)
+        y = AvgPool2D.apply(_as_images(y, plane), plane, divisor)
+    shape = (*input.shape[:-rank], *window.output_shape)
+    return cast(y if y.shape == shape else y.reshape(shape), input.dtype)
+
+
+def _integer_average(x: Tensor, window: Window, with_padding: bool, override: int | None) -> Tensor:
+    """Exact sums, divided and rounded toward zero."""
+    rank = len(window.size)
+    divisor = np.array(1 if override is None else override)
+    for axis in range(rank):
+        x = WindowSum.apply(x, x.ndim - rank + axis, *real_cells(window, axis), 1)
+        if override is None:
+            divisor = divisor[..., None] * _counted_taps(window, axis, with_padding)
+    with np.errstate(all="ignore"):
+        return wrap((x._array - np.fmod(x._array, divisor)) // divisor)
+
+
+@functools.lru_cache(maxsize=128)
+def _divisor(
+    window: Window, axes: tuple, plane: Window, with_padding: bool, override: Any, dtype: np.dtype
+) -> np.ndarray:
+    divisor = np.empty(plane.output_shape, dtype)
+    rows, columns = (1 if a is None else _counted_taps(window, a, with_padding) for a in axes)
+    divisor[...] = np.outer(rows, columns) if override is None else override
+    divisor.flags.writeable = False  # it is shared between calls
+    return divisor
+
+
+def _counted_taps(window: Window, axis: int, with_padding: bool) -> np.ndarray:
+    if not with_padding:
+        return real_cells(window, axis)[1]
+    padded = window.input_shape[axis] + 2 * window.padding[axis][0]  # `high` holds the overhang too
+    starts = np.arange(window.output_shape[axis]) * window.stride[axis]
+    return np.minimum(window.size[axis], padded - starts)
+
+
+@functools.lru_cache(maxsize=128)
+def _stages(window: Window) -> list[tuple[tuple, Window]]:
+    """The 2-D windows that add up to `window`, each with the axes that it came from."""
+    rank = len(window.size)
+    axes = (rank - 2 if rank > 1 else None, rank - 1)
+    stages: list[tuple[tuple, Window]] = [(axes, plane_of(window, *axes))]
+    for axis in reversed(range(rank - 2)):
+        done = math.prod(window.output_shape[axis + 1 :])
+        stages.append(((axis, None), plane_of(window, axis, None, done)))
+    return stages
+
+
+def _as_images(x: Tensor, plane: Window) -> Tensor:
+    if x.ndim == 4 and x.shape[2:] == plane.input_shape:
+        return x
+    return x.reshape(x._array.size // math.prod(plane.input_shape), 1, *plane.input_shape)
+
+
+def _window(
+    op: str,
+    rank: int,
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Sizes,
+    dilation: Sizes,
+    ceil_mode: bool,
+) -> Window:
+    check_images(op, input, rank)
+    if 0 in input.shape[-rank - 1 :]:
+        raise RuntimeError(f"{op}: only the batch may be empty, but got shape {list(input.shape)}")
+    size = per_axis(op, "kernel_size", kernel_size, rank)
+    strides = size if stride is None or stride in ((), []) else per_axis(op, "stride", stride, rank)
+    pads, dilations = (
+        per_axis(op, "padding", padding, rank),
+        per_axis(op, "dilation", dilation, rank),
+    )
+    shape = tuple(input.shape[-rank:])
+    pairs = []
+    for n, k, s, p, d in zip(shape, size, strides, pads, dilations, strict=True):
+        if p > max(k, 1) // 2:
+            raise RuntimeError(
+                f"{op}: padding={padding} must be at most half of kernel_size={kernel_size}"
+            )
+        # Ceil mode lets one more window hang over the end, if it starts before the high padding.
+        room = n + 2 * p - d * (k - 1) - 1
+        overhang = -room % s if ceil_mode and s > 0 else 0
+        pairs.append((p, p + overhang if room + overhang < n + p else p))
+    return window_for(op, size, strides, tuple(pairs), dilations, shape)
+
+
+@functools.lru_cache(maxsize=128)
+def _check_no_empty_window(op: str, window: Window) -> None:
+    for axis in range(len(window.size)):
+        if not real_cells(window, axis)[1].all():
+            raise ValueError(
+                f"{op}: with kernel_size={window.size} and dilation={window.dilation}, a window "
+                f"steps over all of an input of size {window.input_shape} and reads only padding"
+            )
+
+
+max_pool1d, max_pool2d, max_pool3d = (of_rank(rank, max_pool) for rank in (1, 2, 3))
+avg_pool1d, avg_pool2d, avg_pool3d = (of_rank(rank, avg_pool) for rank in (1, 2, 3))

@@ -1,0 +1,167 @@
+"""Reductions: sum, mean, prod, logsumexp, all and any, over any axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.autograd.modes import is_grad_enabled
+from minigrad.ops.axes import around, axes_of
+from minigrad.ops.cast import cast
+from minigrad.ops.lines import (
+    Dims,
+    check_floating,
+    lines,
+    merged,
+    narrowed,
+    numpy_spelling,
+    reduced,
+    runs,
+)
+from minigrad.ops.scan import accumulated, cumprod
+from minigrad.ops.softmax import softmax
+from minigrad_kernels import reduce as twins
+from minigrad_kernels import softmax as softmax_twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def _reduce(twin: Callable, array: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """Reduce `axes` to size 1, one run of neighbours at a time, so that nothing is transposed."""
+    for first, last in runs(axes):
+        shape = reduced(array.shape, range(first, last + 1))
+        array = kernels.run(twin, lines(array, first, last)).reshape(shape)
+    return array
+
+
+class Sum(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axes: tuple[int, ...], keepdim: bool) -> np.ndarray:
+        total = _reduce(twins.reduce_sum, x.numpy(), axes)
+        ctx.shape, ctx.kept = x.shape, total.shape
+        return narrowed(total, reduced(x.shape, axes, keepdim), x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return grad.reshape(ctx.kept).expand(ctx.shape), None, None
+
+
+class Mean(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axes: tuple[int, ...], keepdim: bool) -> np.ndarray:
+        total = _reduce(twins.reduce_sum, x.numpy(), axes)
+        ctx.shape, ctx.kept, ctx.count = x.shape, total.shape, math.prod(x.shape[a] for a in axes)
+        return narrowed(total / ctx.count, reduced(x.shape, axes, keepdim), x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return Sum.backward(ctx, grad / ctx.count)
+
+
+class Prod(Function):
+    """The product of the neighbouring axes from `first` to `last`, as a tensor of `shape`."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, first: int, last: int, shape: tuple) -> np.ndarray:
+        ctx.save_for_backward(x)
+        ctx.lines = around(x.shape, first, last)
+        return narrowed(kernels.run(twins.reduce_prod, lines(x.numpy(), first, last)), shape, x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        (x,) = ctx.saved_tensors
+        outer, _, inner = ctx.lines
+        dx = grad.reshape(outer, 1, inner) * product_of_others(x.reshape(ctx.lines), 1)
+        return dx.reshape(x.shape), None, None, None
+
+
+def product_of_others(x: Tensor, axis: int) -> Tensor:
+    """For each cell, the product of the rest of its line. Dividing would fail on a zero."""
+    x = cast(x, dtypes.float64)
+    return cumprod(x, axis, inclusive=False) * cumprod(x, axis, inclusive=False, reverse=True)
+
+
+class Logsumexp(Function):
+    """log(sum(exp(x))) over the axes from `first` to `last`, as a tensor of `shape`."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, first: int, last: int, shape: tuple) -> np.ndarray:
+        ctx.save_for_backward(x)
+        ctx.lines = around(x.shape, first, last)
+        y = kernels.run(softmax_twins.logsumexp, lines(x.numpy(), first, last))
+        return narrowed(y, shape, x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        (x,) = ctx.saved_tensors
+        outer, _, inner = ctx.lines
+        grad, rows = grad.reshape(outer, 1, inner), x.reshape(ctx.lines)
+        if is_grad_enabled():  # the same formula, in ops that can be differentiated again
+            return (grad * softmax(rows, 1)).reshape(x.shape), None, None, None
+        per_line = lines(grad.numpy(), 1).reshape(outer, inner)
+        dx = kernels.run(softmax_twins.logsumexp_backward, per_line, lines(rows.numpy(), 1))
+        return dx.reshape(x.shape), None, None, None
+
+
+@numpy_spelling
+def sum(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """The sum over `dim`: one axis, several, or all. Floats are added in double precision."""
+    return Sum.apply(accumulated(input, dtype), axes_of(dim, input.ndim), keepdim)
+
+
+@numpy_spelling
+def mean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """The average over `dim`: one axis, several, or all."""
+    input = cast(input, dtype or input.dtype)
+    check_floating("mean", input, RuntimeError)
+    return Mean.apply(input, axes_of(dim, input.ndim), keepdim)
+
+
+@numpy_spelling
+def prod(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """The product over `dim`: one axis, several, or all."""
+    axes = axes_of(dim, input.ndim)
+    shape = reduced(input.shape, axes, keepdim)
+    return Prod.apply(*merged(accumulated(input, dtype), axes), shape)
+
+
+@numpy_spelling
+def logsumexp(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """log(sum(exp(input))) over `dim`, without overflow."""
+    if not input.dtype.is_floating_point:
+        input = cast(input, dtypes.get_default_dtype())
+    axes = axes_of(dim, input.ndim)
+    return Logsumexp.apply(*merged(input, axes), reduced(input.shape, axes, keepdim))
+
+
+@numpy_spelling
+def all(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether every element along `dim` is non-zero."""
+    return _truth(np.all, input, dim, keepdim)
+
+
+@numpy_spelling
+def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether some element along `dim` is non-zero."""
+    return _truth(np.any, input, dim, keepdim)
+
+
+def _truth(test: Callable, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    """NumPy works on bytes and stops at the first answer, which a kernel on int64 cannot beat."""
+    nothing = isinstance(dim, (tuple, list)) and not dim  # unlike sum, which takes that as all
+    axes = () if nothing else axes_of(dim, input.ndim)
+    result = test(input._array.astype(bool, copy=False), axes, keepdims=keepdim)
+    return wrap(np.asarray(result, np.uint8 if input.dtype is dtypes.uint8 else bool))

@@ -1,0 +1,75 @@
+"""The elementwise ops that have kernels: ReLU, which every CNN leans on, and erf, for GELU."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.ops.cast import dense
+from minigrad.ops.inplace import in_place
+from minigrad.ops.lines import check_tensors
+from minigrad.ops.promotion import elementwise
+from minigrad_kernels import relu as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+class Relu(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> Tensor:
+        y = wrap(kernels.run(twins.relu, dense(x).ravel()).reshape(x.numpy().shape))
+        ctx.save_for_backward(y)  # the next layer keeps y anyway, so x can be freed
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (y,) = ctx.saved_tensors
+        return Threshold.apply(grad, y.detach())
+
+
+class Threshold(Function):
+    """grad where y is positive, and 0 elsewhere. That is linear in grad, so it is its own gradient."""
+
+    @staticmethod
+    def forward(ctx: Node, grad: Tensor, y: Tensor) -> np.ndarray:
+        ctx.save_for_backward(y)
+        dx = kernels.run(twins.relu_backward, dense(grad).ravel(), dense(y).ravel())
+        return dx.reshape(y.numpy().shape)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        return Threshold.apply(grad, *ctx.saved_tensors), None
+
+
+class Erf(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> np.ndarray:
+        ctx.save_for_backward(x)
+        return kernels.run(twins.erf, dense(x).ravel()).reshape(x.shape)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return grad * (2 / math.sqrt(math.pi)) * (-x * x).exp()
+
+
+def relu(input: Tensor) -> Tensor:
+    """max(input, 0)"""
+    check_tensors("relu", input=input)
+    if input.dtype is dtypes.bool_:
+        raise RuntimeError("relu: boolean inputs are not supported")
+    return elementwise(Relu, input) if input.dtype.is_floating_point else input.clamp(min=0)
+
+
+def erf(input: Tensor) -> Tensor:
+    """The error function: 2 / √π * the integral of exp(-t²) from 0 to input."""
+    return elementwise(Erf, input, floating=True)
+
+
+relu_ = in_place(relu, saves_input=False)

@@ -1,0 +1,72 @@
+"""Softmax and its logarithm, along any axis."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.autograd.modes import is_grad_enabled
+from minigrad.ops.axes import axis_of
+from minigrad.ops.cast import cast, widen
+from minigrad.ops.lines import check_floating, lines, numpy_spelling
+from minigrad_kernels import softmax as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+class Softmax(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axis: int) -> Tensor:
+        y = wrap(kernels.run(twins.softmax, lines(x.numpy(), axis)).reshape(x.shape))
+        ctx.axis = axis
+        ctx.save_for_backward(y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        (y,) = ctx.saved_tensors
+        if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
+            return y * (grad - (grad * y).sum(ctx.axis, keepdim=True)), None
+        rows = lines(grad.numpy(), ctx.axis), lines(y.numpy(), ctx.axis)
+        return kernels.run(twins.softmax_backward, *rows).reshape(y.shape), None
+
+
+class LogSoftmax(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axis: int) -> Tensor:
+        y = wrap(kernels.run(twins.log_softmax, lines(x.numpy(), axis)).reshape(x.shape))
+        ctx.axis = axis
+        ctx.save_for_backward(y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        (y,) = ctx.saved_tensors
+        if is_grad_enabled():
+            return grad - y.exp() * grad.sum(ctx.axis, keepdim=True), None
+        rows = lines(grad.numpy(), ctx.axis), lines(y.numpy(), ctx.axis)
+        return kernels.run(twins.log_softmax_backward, *rows).reshape(y.shape), None
+
+
+@numpy_spelling
+def softmax(input: Tensor, dim: int | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
+    """exp(input) / sum(exp(input)) along `dim`: scores become probabilities."""
+    return _along("softmax", Softmax, cast(input, dtype or input.dtype), dim)
+
+
+@numpy_spelling
+def log_softmax(input: Tensor, dim: int | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
+    """log(softmax(input)) along `dim`, exact even where the softmax rounds to 0 or 1."""
+    return _along("log_softmax", LogSoftmax, cast(input, dtype or input.dtype), dim)
+
+
+def _along(name: str, op: type[Function], input: Tensor, dim: int | None) -> Tensor:
+    check_floating(name, input)
+    if dim is None:
+        dim = 0 if input.ndim in (0, 1, 3) else 1  # PyTorch's old guess, which old programs rely on
+        warnings.warn(f"{name} was given no dim, and guessed dim={dim}. Pass it.", stacklevel=4)
+    return cast(op.apply(widen(input), axis_of(dim, input.ndim)), input.dtype)

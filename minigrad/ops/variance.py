@@ -1,0 +1,157 @@
+"""Variance and standard deviation, over any axes."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import wrap
+from minigrad.autograd.modes import is_grad_enabled
+from minigrad.ops.axes import axes_of
+from minigrad.ops.cast import cast
+from minigrad.ops.lines import Dims, check_floating, lines, narrowed, numpy_spelling, reduced, runs
+from minigrad_kernels import variance as twins
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def moments(x: np.ndarray, axes: tuple[int, ...], correction: float = 0) -> tuple:
+    """The variance and the mean over `axes`, as float64, with those axes kept at size 1.
+
+    The kernel takes neighbouring axes. For others, such as (N, H, W), it goes over each image, and
+    the parts combine: total variance = mean of the variances + variance of the means.
+    """
+    first, last = runs(axes)[0]
+    rest = tuple(axis for axis in axes if axis < first)
+    shape = reduced(x.shape, range(first, last + 1))
+    variance, mean = kernels.run(twins.var, lines(x, first, last), 0 if rest else correction)
+    variance, mean = variance.reshape(shape), mean.reshape(shape)
+    if not rest:
+        return variance, mean
+    between, mean = moments(mean, rest)
+    within = variance.sum(rest, keepdims=True) / math.prod(shape[axis] for axis in rest)
+    count = math.prod(x.shape[axis] for axis in axes)
+    return (within + between) * count / max(0, count - correction), mean
+
+
+def per_line(values: Any, shape: tuple[int, ...], first: int, last: int) -> np.ndarray:
+    """Broadcast `values` to one float64 for each line of `shape`, as (outer, inner)."""
+    spread = np.empty(reduced(shape, range(first, last + 1)))
+    spread[...] = values
+    return spread.reshape(math.prod(shape[:first]), math.prod(shape[last + 1 :]))
+
+
+class Var(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axes: tuple, correction: float, keepdim: bool) -> np.ndarray:
+        ctx.save_for_backward(x)
+        ctx.axes, ctx.correction = axes, correction
+        variance, ctx.mean = moments(x.numpy(), axes, correction)
+        return narrowed(variance, reduced(x.shape, axes, keepdim), x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        (x,) = ctx.saved_tensors
+        grad = grad.reshape(ctx.mean.shape)
+        divisor = max(0, math.prod(x.shape[axis] for axis in ctx.axes) - ctx.correction)
+        if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
+            return grad * 2 / divisor * centred(x, ctx.axes, ctx.mean), None, None, None
+        run = runs(ctx.axes)[0]
+        rows = lines(x.numpy(), *run)
+        grads, means = per_line(grad.numpy(), x.shape, *run), per_line(ctx.mean, x.shape, *run)
+        # The kernel divides by n - correction, and its n is only this run's part of the count.
+        dx = kernels.run(twins.var_backward, grads, rows, means, rows.shape[1] - divisor)
+        return dx.reshape(x.shape), None, None, None
+
+
+class Std(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axes: tuple, correction: float, keepdim: bool) -> np.ndarray:
+        ctx.save_for_backward(x)
+        ctx.axes, ctx.correction = axes, correction
+        ctx.variance, ctx.mean = moments(x.numpy(), axes, correction)
+        return narrowed(np.sqrt(ctx.variance), reduced(x.shape, axes, keepdim), x)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        variance = wrap(ctx.variance)
+        if is_grad_enabled():
+            x = cast(ctx.saved_tensors[0], dtypes.float64)
+            variance = Var.apply(x, ctx.axes, ctx.correction, True)
+        # A constant line has no slope: its gradient is 0, not 0 / 0.
+        flat = wrap(ctx.variance == 0)
+        slope = (0.5 / variance.masked_fill(flat, 1).sqrt()).masked_fill(flat, 0)
+        return Var.backward(ctx, cast(grad, dtypes.float64).reshape(slope.shape) * slope)
+
+
+def centred(x: Tensor, axes: tuple[int, ...], mean: np.ndarray) -> Tensor:
+    """x - mean(x) in float64, differentiably. Starting from the known mean keeps it exact."""
+    shifted = cast(x, dtypes.float64) - wrap(mean)
+    return shifted - shifted.mean(axes, keepdim=True)
+
+
+def _spread(
+    op: type[Function], input: Tensor, dim: Dims, keepdim: bool, **spellings: float | None
+) -> Tensor:
+    name = op.__name__.lower()
+    check_floating(name, input, RuntimeError)
+    if isinstance(dim, bool):  # var(False) means unbiased=False
+        dim, spellings["unbiased"] = None, dim
+    given = {key: value for key, value in spellings.items() if value is not None}
+    if len(given) > 1:
+        raise TypeError(f"{name}: {' and '.join(given)} are the same option; give one")
+    correction = float(next(iter(given.values()), 1))
+    return op.apply(input, axes_of(dim, input.ndim), correction, keepdim)
+
+
+@numpy_spelling
+def var(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    ddof: float | None = None,
+) -> Tensor:
+    """sum((input - mean)²) / max(0, N - correction) over `dim`.
+
+    `correction` is 1 unless given. `unbiased` and `ddof` are other names for it.
+    """
+    return _spread(Var, input, dim, keepdim, unbiased=unbiased, correction=correction, ddof=ddof)
+
+
+@numpy_spelling
+def std(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    ddof: float | None = None,
+) -> Tensor:
+    """The square root of `var`, with the same arguments."""
+    return _spread(Std, input, dim, keepdim, unbiased=unbiased, correction=correction, ddof=ddof)
+
+
+@numpy_spelling
+def var_mean(input: Tensor, dim: Dims = None, *args: bool, **options: Any) -> tuple[Tensor, Tensor]:
+    """(var, mean), with the arguments of `var`."""
+    return _with_mean(var(input, dim, *args, **options), input, dim)
+
+
+@numpy_spelling
+def std_mean(input: Tensor, dim: Dims = None, *args: bool, **options: Any) -> tuple[Tensor, Tensor]:
+    """(std, mean), with the arguments of `std`."""
+    return _with_mean(std(input, dim, *args, **options), input, dim)
+
+
+def _with_mean(spread: Tensor, input: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:
+    keepdim = spread.ndim == input.ndim
+    return spread, input.mean(None if isinstance(dim, bool) else dim, keepdim)
