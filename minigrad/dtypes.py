@@ -94,3 +94,50 @@ def working(storage: dtype) -> dtype:
     if storage.is_floating_point:
         return float64 if storage is float64 else float32
     return int64
+
+
+def checked(asked: object) -> dtype:
+    """The dtype that a `dtype=` argument stands for. Python's own three types count too."""
+    if isinstance(asked, dtype):
+        return asked
+    for python_type, meaning in ((float, float64), (int, int64), (bool, bool_)):
+        if asked is python_type:
+            return meaning
+    raise TypeError(f"dtype must be a minigrad dtype such as minigrad.float32, not {asked!r}")
+
+
+class finfo:
+    """The limits of a floating-point dtype: bits, eps, max, min, tiny and resolution."""
+
+    def __init__(self, type: dtype | None = None) -> None:
+        type = _default if type is None else checked(type)
+        if not type.is_floating_point:
+            raise TypeError(f"finfo needs a floating-point dtype, not {type}. Use iinfo.")
+        fraction = {float16: 10, bfloat16: 7, float32: 23, float64: 52}[type]
+        self.bits = 8 * type.itemsize
+        self.dtype = type._name
+        self.eps = 2.0**-fraction
+        top = 2 ** (self.bits - fraction - 2) - 1  # the largest exponent
+        self.max = (2 - self.eps) * 2.0**top
+        self.min = -self.max
+        self.tiny = self.smallest_normal = 2.0 ** (1 - top)
+        self.resolution = 10.0 ** -int(fraction * 0.30103)
+
+    def __repr__(self) -> str:
+        return f"finfo(min={self.min:g}, max={self.max:g}, eps={self.eps:g}, dtype={self.dtype})"
+
+
+class iinfo:
+    """The limits of an integer dtype: bits, max and min."""
+
+    def __init__(self, type: dtype) -> None:
+        type = checked(type)
+        if type._kind != INTEGER:
+            raise TypeError(f"iinfo needs an integer dtype, not {type}")
+        self.bits = 8 * type.itemsize
+        self.dtype = type._name
+        self.min = -(2 ** (self.bits - 1)) if type.is_signed else 0
+        self.max = self.min + 2**self.bits - 1
+
+    def __repr__(self) -> str:
+        return f"iinfo(min={self.min}, max={self.max}, dtype={self.dtype})"

@@ -2,67 +2,350 @@
 
 from __future__ import annotations
 
+import builtins
 from typing import Any
 
 import numpy as np
 
+from minigrad import devices, dtypes, printing
 from minigrad.autograd import hooks
-from minigrad.autograd.knot import wrap
 from minigrad.autograd.tracked import Tracked
-from minigrad.ops import arithmetic, cast, indexing, inplace
+from minigrad.ops import (
+    arithmetic,
+    cast,
+    compare,
+    convert,
+    creation,
+    elementwise,
+    extremes,
+    indexing,
+    inplace,
+    join,
+    layout,
+    piecewise,
+    products,
+    random,
+    rearrange,
+    reduce,
+    scan,
+    sorting,
+    variance,
+    window,
+)
+from minigrad.ops import gather as gathering
+from minigrad.ops import matmul as multiplying
+from minigrad.ops import relu as rectifying
 from minigrad.ops import shape as shaping
+from minigrad.ops import softmax as softening
+from minigrad.ops.inplace import in_place
+from minigrad.ops.promotion import as_operator
+from minigrad.size import Size
 
 
 class Tensor(Tracked):
-    """An n-dimensional array that remembers how it was computed."""
+    """An n-dimensional array that remembers how it was computed.
 
+    Make one with `minigrad.tensor(data)`. `Tensor(data)` always gives the default dtype, and
+    `Tensor(2, 3)` reads its arguments as sizes. A method that ends in `_` works in place.
+    """
+
+    device = devices.CPU
+    is_cuda = False
     __array_priority__ = 1000  # so that NumPy leaves `array * tensor` to us
     __hash__ = object.__hash__
 
-    def __init__(self, data: Any = ()) -> None:
-        self._start(np.array(data, np.float32), [0])
+    def __init__(self, *data: Any) -> None:
+        self._adopt(creation.legacy(data, dtypes.get_default_dtype()))
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self._array.shape
+    def shape(self) -> Size:
+        """The size of each axis."""
+        return Size(self._array.shape)
 
     @property
-    def ndim(self) -> int:
+    def ndim(self) -> builtins.int:
+        """The number of axes."""
         return self._array.ndim
-
-    def new_zeros(self, shape: Any) -> Tensor:
-        return wrap(np.zeros(shape, self._array.dtype))
-
-    def __repr__(self) -> str:
-        return f"tensor({self._array})"
 
     register_hook = hooks.register_hook
     retain_grad = hooks.retain_grad
     retains_grad = property(hooks.retains_grad)
 
-    to = cast.cast
-    clone = cast.clone
-    copy_ = inplace.copy_
+    # Layout
+    size = layout.size
+    dim = ndimension = layout.dim
+    numel = nelement = layout.numel
+    element_size = layout.element_size
+    stride = layout.stride
+    data_ptr = layout.data_ptr
+    is_floating_point = layout.is_floating_point
+    is_contiguous = layout.is_contiguous
+    contiguous = layout.contiguous
 
+    # Conversions
+    to = convert.to
+    type = convert.type_
+    type_as = convert.type_as
+    cpu = convert.cpu
+    cuda = convert.cuda
+    clone = cast.clone
+    item = convert.item
+    tolist = convert.tolist
+    bool = convert.caster(dtypes.bool_)
+    byte = convert.caster(dtypes.uint8)
+    char = convert.caster(dtypes.int8)
+    short = convert.caster(dtypes.int16)
+    int = convert.caster(dtypes.int32)
+    long = convert.caster(dtypes.int64)
+    half = convert.caster(dtypes.float16)
+    bfloat16 = convert.caster(dtypes.bfloat16)
+    float = convert.caster(dtypes.float32)
+    double = convert.caster(dtypes.float64)
+
+    # Python's and NumPy's protocols
+    __repr__ = printing.describe
+    __format__ = convert.as_text
+    __bool__ = convert.as_bool
+    __int__ = convert.as_int
+    __float__ = convert.as_float
+    __index__ = convert.as_index
+    __len__ = convert.length
+    __iter__ = convert.iterate
+    __reversed__ = convert.reverse
+    __contains__ = convert.contains
+    __array__ = convert.as_array
+    __array_wrap__ = convert.wrap_array
+    __dlpack__ = convert.as_dlpack
+    __dlpack_device__ = convert.dlpack_device
+    __reduce__ = convert.reduce_for_pickle
+    __copy__ = convert.shallow_copy
+    __deepcopy__ = convert.deep_copy
+
+    # New tensors, and new values
+    new_empty = creation.new_empty
+    new_zeros = creation.new_zeros
+    new_ones = creation.new_ones
+    new_full = creation.new_full
+    new_tensor = creation.new_tensor
+    copy_ = inplace.copy_
+    fill_ = inplace.fill_
+    zero_ = inplace.zero_
+    uniform_ = random.uniform_
+    normal_ = random.normal_
+    random_ = random.random_
+    exponential_ = random.exponential_
+    bernoulli_ = random.bernoulli_
+    bernoulli = random.bernoulli
+    multinomial = random.multinomial
+
+    # Arithmetic
     add = __add__ = __radd__ = arithmetic.add
     sub = __sub__ = arithmetic.sub
     mul = __mul__ = __rmul__ = arithmetic.mul
     div = __truediv__ = arithmetic.div
+    pow = __pow__ = arithmetic.pow
+    floor_divide = __floordiv__ = arithmetic.floor_divide
+    remainder = __mod__ = arithmetic.remainder
     neg = __neg__ = arithmetic.neg
-    add_ = __iadd__ = inplace.in_place(arithmetic.add, saves_input=False)
-    sub_ = __isub__ = inplace.in_place(arithmetic.sub, saves_input=False)
-    mul_ = __imul__ = inplace.in_place(arithmetic.mul)
-    div_ = __itruediv__ = inplace.in_place(arithmetic.div)
+    __pos__ = arithmetic.positive
+    __rsub__ = as_operator(arithmetic.sub, swap=True)
+    __rtruediv__ = as_operator(arithmetic.div, swap=True)
+    __rpow__ = as_operator(arithmetic.pow, swap=True)
+    __rfloordiv__ = as_operator(arithmetic.floor_divide, swap=True)
+    __rmod__ = as_operator(arithmetic.remainder, swap=True)
+    square = arithmetic.square
+    addcmul = arithmetic.addcmul
+    addcdiv = arithmetic.addcdiv
+    lerp = arithmetic.lerp
+    add_ = __iadd__ = in_place(arithmetic.add, np.add, saves_input=False)
+    sub_ = __isub__ = in_place(arithmetic.sub, np.subtract, saves_input=False)
+    mul_ = __imul__ = in_place(arithmetic.mul, np.multiply)
+    div_ = __itruediv__ = in_place(arithmetic.div, np.divide)
+    pow_ = __ipow__ = in_place(arithmetic.pow)
+    floor_divide_ = __ifloordiv__ = in_place(arithmetic.floor_divide)
+    remainder_ = __imod__ = in_place(arithmetic.remainder)
+    neg_ = in_place(arithmetic.neg, saves_input=False)
+    square_ = in_place(arithmetic.square)
+    addcmul_ = in_place(arithmetic.addcmul)
+    addcdiv_ = in_place(arithmetic.addcdiv)
+    lerp_ = in_place(arithmetic.lerp)
 
+    # Smooth functions
+    exp = elementwise.exp
+    expm1 = elementwise.expm1
+    log = elementwise.log
+    log1p = elementwise.log1p
+    log2 = elementwise.log2
+    log10 = elementwise.log10
+    sqrt = elementwise.sqrt
+    rsqrt = elementwise.rsqrt
+    reciprocal = elementwise.reciprocal
+    sin = elementwise.sin
+    cos = elementwise.cos
+    tan = elementwise.tan
+    atan = elementwise.atan
+    tanh = elementwise.tanh
+    sigmoid = elementwise.sigmoid
+    erf = rectifying.erf
+    exp_ = in_place(elementwise.exp, saves_input=False)
+    log_ = in_place(elementwise.log)
+    sqrt_ = in_place(elementwise.sqrt, saves_input=False)
+    tanh_ = in_place(elementwise.tanh, saves_input=False)
+    sigmoid_ = in_place(elementwise.sigmoid, saves_input=False)
+
+    # Corners, steps and choices
+    relu = rectifying.relu
+    abs = __abs__ = piecewise.abs
+    sign = piecewise.sign
+    floor = piecewise.floor
+    ceil = piecewise.ceil
+    trunc = piecewise.trunc
+    round = piecewise.round
+    maximum = piecewise.maximum
+    minimum = piecewise.minimum
+    clamp = clip = piecewise.clamp
+    clamp_min = piecewise.clamp_min
+    clamp_max = piecewise.clamp_max
+    where = piecewise.where_method
+    masked_fill = piecewise.masked_fill
+    nan_to_num = piecewise.nan_to_num
+    relu_ = rectifying.relu_
+    abs_ = in_place(piecewise.abs)
+    floor_ = in_place(piecewise.floor, saves_input=False)
+    round_ = in_place(piecewise.round, saves_input=False)
+    clamp_ = clip_ = in_place(piecewise.clamp)
+    clamp_min_ = in_place(piecewise.clamp_min)
+    clamp_max_ = in_place(piecewise.clamp_max)
+    masked_fill_ = in_place(piecewise.masked_fill, saves_input=False)
+
+    # Comparisons, logic and bits
+    eq = compare.eq
+    ne = compare.ne
+    lt = __lt__ = compare.lt
+    le = __le__ = compare.le
+    gt = __gt__ = compare.gt
+    ge = __ge__ = compare.ge
+    __eq__ = as_operator(compare.eq)  # type: ignore[assignment]
+    __ne__ = as_operator(compare.ne)  # type: ignore[assignment]
+    isnan = compare.isnan
+    isinf = compare.isinf
+    isfinite = compare.isfinite
+    isclose = compare.isclose
+    allclose = compare.allclose
+    equal = compare.equal
+    logical_not = compare.logical_not
+    logical_and = compare.logical_and
+    logical_or = compare.logical_or
+    logical_xor = compare.logical_xor
+    bitwise_not = __invert__ = compare.bitwise_not
+    bitwise_and = __and__ = __rand__ = compare.bitwise_and
+    bitwise_or = __or__ = __ror__ = compare.bitwise_or
+    bitwise_xor = __xor__ = __rxor__ = compare.bitwise_xor
+    __lshift__ = compare.bitwise_left_shift
+    __rshift__ = compare.bitwise_right_shift
+    __rlshift__ = as_operator(compare.bitwise_left_shift, swap=True)
+    __rrshift__ = as_operator(compare.bitwise_right_shift, swap=True)
+    __iand__ = in_place(compare.bitwise_and)
+    __ior__ = in_place(compare.bitwise_or)
+    __ixor__ = in_place(compare.bitwise_xor)
+    __ilshift__ = in_place(compare.bitwise_left_shift)
+    __irshift__ = in_place(compare.bitwise_right_shift)
+
+    # Shapes
     reshape = shaping.reshape
+    reshape_as = shaping.reshape_as
     view = shaping.view
     view_as = shaping.view_as
     flatten = shaping.flatten
+    unflatten = shaping.unflatten
+    squeeze = shaping.squeeze
     unsqueeze = shaping.unsqueeze
+    squeeze_ = shaping.squeeze_
+    unsqueeze_ = shaping.unsqueeze_
     permute = shaping.permute
-    transpose = shaping.transpose
+    transpose = swapaxes = shaping.transpose
+    movedim = shaping.movedim
+    t = shaping.t
+    T = property(shaping.reverse_axes)
+    mT = property(shaping.transpose_matrices)
+    diagonal = shaping.diagonal
     expand = shaping.expand
+    expand_as = shaping.expand_as
+    broadcast_to = shaping.broadcast_to
+    sum_to_size = shaping.sum_to_size
+    split = join.split_method
+    chunk = join.chunk
+    unbind = join.unbind
+    repeat = rearrange.repeat
+    tile = rearrange.tile
+    repeat_interleave = rearrange.repeat_interleave
+    flip = rearrange.flip
+    roll = rearrange.roll
+    tril = rearrange.tril
+    triu = rearrange.triu
+    diag = rearrange.diag
+    trace = rearrange.trace
 
+    # Indexing and sorting
     __getitem__ = indexing.getitem
     __setitem__ = indexing.setitem
+    select = indexing.select
+    narrow = indexing.narrow
+    masked_select = indexing.masked_select
+    nonzero = indexing.nonzero
     index_put = indexing.index_put
+    index_put_ = indexing.index_put_
+    index_add = indexing.index_add
+    index_add_ = indexing.index_add_
+    scatter = indexing.scatter
+    scatter_ = indexing.scatter_
+    gather = gathering.gather
+    index_select = gathering.index_select
+    scatter_add = gathering.scatter_add
+    scatter_add_ = in_place(gathering.scatter_add, saves_input=False)
+    sort = sorting.sort
+    argsort = sorting.argsort
+    topk = sorting.topk
+    unique = sorting.unique
+    count_nonzero = sorting.count_nonzero
+    bincount = sorting.bincount
+    histogram = sorting.histogram
+    histc = sorting.histc
+
+    # Products
+    matmul = __matmul__ = multiplying.matmul
+    dot = products.dot
+    mv = products.mv
+    mm = products.mm
+    bmm = products.bmm
+    outer = products.outer
+    norm = products.norm
+
+    # Reductions, scans and windows
+    sum = reduce.sum
+    mean = reduce.mean
+    prod = reduce.prod
+    all = reduce.all
+    any = reduce.any
+    logsumexp = reduce.logsumexp
+    max = extremes.max
+    min = extremes.min
+    amax = extremes.amax
+    amin = extremes.amin
+    argmax = extremes.argmax
+    argmin = extremes.argmin
+    var = variance.var
+    std = variance.std
+    cumsum = scan.cumsum
+    cumprod = scan.cumprod
+    cummax = scan.cummax
+    cummin = scan.cummin
+    softmax = softening.softmax
+    log_softmax = softening.log_softmax
+    window_sum = window.window_sum
+    window_mean = window.window_mean
+    window_prod = window.window_prod
+    window_max = window.window_max
+    window_min = window.window_min
+    window_scatter_max = window.window_scatter_max
+    window_scatter_min = window.window_scatter_min

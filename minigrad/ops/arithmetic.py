@@ -1,4 +1,4 @@
-"""The four operations, and negation."""
+"""The four operations, negation, powers and remainders."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
+from minigrad.ops.piecewise import Staircase, where
 from minigrad.ops.promotion import as_operand, elementwise, result_type
 
 if TYPE_CHECKING:
@@ -74,6 +75,65 @@ class Neg(Function):
         return -grad
 
 
+class Pow(Function):
+    @staticmethod
+    def forward(ctx: Node, a: Tensor, b: Tensor) -> np.ndarray:
+        ctx.save_for_backward(a, b)
+        base, exponent = a.numpy(), b.numpy()
+        if not a.dtype.is_floating_point:  # 1 / a**n truncates to 0, unless a is 1 or -1
+            power = base ** np.where(exponent < 0, exponent % 2, exponent)
+            return np.where((exponent < 0) & (np.abs(base) != 1), 0, power).astype(base.dtype)
+        if exponent.ndim == 0 and exponent.item() == 3:  # far quicker than the general power
+            return base * base * base
+        return base ** (exponent if exponent.ndim else exponent.item())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        a, b = ctx.saved_tensors
+        for_a, for_b = ctx.needs_input_grad
+        if not for_b and b.ndim == 0:
+            n = b.item()
+            return grad * (n * pow(a, n - 1)) if n else grad.new_zeros(grad.shape), None
+        # a**0 and 0**b are flat, where the formulas would give 0 * inf.
+        grad_a = grad * b * pow(where((a == 0) & (b == 0), 1, a), b - 1) if for_a else None
+        grad_b = grad * pow(a, b) * where((a == 0) & (b >= 0), 1, a).log() if for_b else None
+        return grad_a, grad_b
+
+
+class FloorDivide(Staircase):
+    @staticmethod
+    def forward(ctx: Node, a: Tensor, b: Tensor) -> np.ndarray:
+        return a.numpy() // _divisor(b)
+
+
+class TruncDivide(Staircase):
+    @staticmethod
+    def forward(ctx: Node, a: Tensor, b: Tensor) -> np.ndarray:
+        if a.dtype.is_floating_point:
+            return np.trunc(a.numpy() / b.numpy())
+        return (a.numpy() - np.fmod(a.numpy(), _divisor(b))) // b.numpy()
+
+
+class Remainder(Function):
+    @staticmethod
+    def forward(ctx: Node, a: Tensor, b: Tensor) -> np.ndarray:
+        ctx.save_for_backward(a if ctx.needs_input_grad[1] else None, b)
+        return a.numpy() % _divisor(b)
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        a, b = ctx.saved_tensors
+        return grad, None if a is None else -grad * floor_divide(a, b)
+
+
+def _divisor(b: Tensor) -> np.ndarray:
+    if b.dtype is dtypes.bool_:
+        raise NotImplementedError("Bool tensors have no whole quotient or remainder. Call .long().")
+    if not b.dtype.is_floating_point and not b.numpy().all():
+        raise RuntimeError("ZeroDivisionError: integers cannot be divided by zero")
+    return b.numpy()
+
+
 def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """input + alpha * other"""
     if type(alpha) is int and alpha == 1:
@@ -105,11 +165,57 @@ def mul(input: Operand, other: Operand) -> Tensor:
     return elementwise(Mul, input, other)
 
 
-def div(input: Operand, other: Operand) -> Tensor:
-    """input / other. Integers give a floating-point result."""
-    return elementwise(Div, input, other, floating=True)
+def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """input / other. Integers give floats, unless `rounding_mode` is "floor" or "trunc"."""
+    if rounding_mode is None:
+        return elementwise(Div, input, other, floating=True)
+    if rounding_mode not in ("floor", "trunc"):
+        raise RuntimeError(f"div: rounding_mode is None, 'floor' or 'trunc', not {rounding_mode!r}")
+    return elementwise(FloorDivide if rounding_mode == "floor" else TruncDivide, input, other)
+
+
+def floor_divide(input: Operand, other: Operand) -> Tensor:
+    """input // other"""
+    return elementwise(FloorDivide, input, other)
+
+
+def remainder(input: Operand, other: Operand) -> Tensor:
+    """input % other, which has the sign of `other`, as in Python."""
+    return elementwise(Remainder, input, other)
 
 
 def neg(input: Tensor) -> Tensor:
     """-input"""
     return elementwise(Neg, input)
+
+
+def positive(input: Tensor) -> Tensor:
+    """+input: the tensor itself."""
+    return input
+
+
+def pow(input: Operand, exponent: Operand) -> Tensor:
+    """input ** exponent"""
+    if type(exponent) is int and exponent < 0 and not result_type(input).is_floating_point:
+        raise RuntimeError("Integers to negative integer powers are not allowed. Call .float().")
+    return elementwise(Pow, input, exponent)
+
+
+def square(input: Tensor) -> Tensor:
+    """input ** 2"""
+    return pow(input, 2)
+
+
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+    """input + value * tensor1 * tensor2"""
+    return add(input, mul(mul(tensor1, value), tensor2))
+
+
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+    """input + value * tensor1 / tensor2"""
+    return add(input, div(mul(tensor1, value), tensor2))
+
+
+def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+    """input + weight * (end - input): the point that share of the way from `input` to `end`."""
+    return add(input, mul(sub(end, input), weight))

@@ -30,9 +30,13 @@ def axes_of(dim: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
     return tuple(axes) if axes and ndim else tuple(range(ndim))
 
 
-def sizes_of(args: tuple) -> tuple[int, ...]:
-    """Sizes given either way: f(2, 3) or f((2, 3))."""
-    if len(args) == 1 and isinstance(args[0], Sequence):
+def sizes_of(args: tuple, by_name: Sequence[int] | None = None) -> tuple[int, ...]:
+    """Sizes given in any of three ways: f(2, 3), f((2, 3)) or f(size=(2, 3))."""
+    if by_name is not None:
+        if args:
+            raise TypeError(f"Got sizes both by position, {args}, and by name, {by_name}")
+        args = (by_name,)
+    if len(args) == 1 and isinstance(args[0], (tuple, list, range)):
         args = tuple(args[0])
     return tuple(map(operator.index, args))
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
+import numpy as np
+
 from minigrad.autograd.function import Function, Node, check_editable
 from minigrad.autograd.knot import is_tensor
 from minigrad.autograd.modes import state
 from minigrad.ops.cast import clone
-from minigrad.ops.promotion import as_operand, broadcast_shapes
+from minigrad.ops.promotion import already_agreed, as_filling, as_operand, broadcast_shapes
+from minigrad_kernels.memory import WORKSPACE
 
 if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand
@@ -57,6 +60,18 @@ def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
     return _write(Copy, self, as_operand(other, self.dtype))
 
 
+def fill_(self: Tensor, value: Operand) -> Tensor:
+    """Set every element to the number `value`."""
+    if np.ndim(value):
+        raise RuntimeError(f"fill_ takes one value, not shape {list(np.shape(value))}")
+    return _write(Copy, self, as_filling(value, self.dtype))
+
+
+def zero_(self: Tensor) -> Tensor:
+    """Set every element to 0."""
+    return fill_(self, 0)
+
+
 def _write(op: type[Copy], target: Tensor, source: Tensor) -> Tensor:
     shape = target._array.shape
     if source._array.shape != shape and broadcast_shapes(shape, source.shape) != shape:
@@ -69,16 +84,28 @@ def _write(op: type[Copy], target: Tensor, source: Tensor) -> Tensor:
 
 
 def in_place(
-    op: Callable[Concatenate[Tensor, P], Tensor], *, saves_input: bool = True
+    op: Callable[Concatenate[Tensor, P], Tensor],
+    ufunc: np.ufunc | None = None,
+    *,
+    saves_input: bool = True,
 ) -> Callable[Concatenate[Tensor, P], Tensor]:
     """The in-place form of `op`: `mul_ = in_place(mul)`.
 
     If `op` saves its input for backward, it is given a copy, since the original is overwritten.
+    With nothing to record, as in `p -= lr * p.grad`, NumPy's `ufunc` writes straight into place.
     """
 
     def edit(self: Tensor, /, *args: P.args, **kwargs: P.kwargs) -> Tensor:
         operands = (self, *args, *kwargs.values())
         recorded = state.recording and any(is_tensor(t) and t.requires_grad for t in operands)
+        simple = ufunc and not recorded and len(args) == 1 and not kwargs
+        if simple and (pair := already_agreed(operands)):
+            target, other = self._array, pair[1]._array
+            if other.shape in (target.shape, ()):
+                check_writable(self)
+                WORKSPACE.copy().run(ufunc, target, other, target)  # type: ignore[arg-type]
+                self._mark_changed()
+                return self
         old = clone(self) if recorded and saves_input else self
         arguments: Any = [old if arg is self else arg for arg in args]
         result = op(old, *arguments, **kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ def elementwise(op: type[Function], *operands: Operand, floating: bool = False) 
 
     With `floating`, as in division, integers become the default floating-point dtype.
     """
-    tensors = _already_agreed(operands)
+    tensors = already_agreed(operands)
     dtype = None
     if tensors is None:
         dtype = result_type(*operands)
@@ -41,7 +42,7 @@ def elementwise(op: type[Function], *operands: Operand, floating: bool = False) 
     return cast(result, dtype) if dtype and result.dtype.is_floating_point else result
 
 
-def _already_agreed(operands: tuple) -> list[Tensor] | None:
+def already_agreed(operands: tuple) -> list[Tensor] | None:
     """The usual case, which has no rules to consult: float32 (or float64) with plain numbers."""
     if not is_tensor(operands[0]):
         return None
@@ -117,3 +118,58 @@ def broadcast_shapes(*shapes: tuple[int, ...]) -> tuple[int, ...]:
             if size != 1:
                 result[axis] = size
     return tuple(result)
+
+
+def as_number(value: Any) -> Any:
+    """A Python number, from a number, a NumPy scalar or a tensor of one element."""
+    if is_tensor(value) or isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, (bool, int, float)):
+        raise TypeError(f"expected a number, but got {type(value).__name__}")
+    return value
+
+
+def check_fits(value: Any, dtype: dtypes.dtype) -> None:
+    """Refuse to fill a tensor with a number that its dtype would turn into another."""
+    if not isinstance(value, (int, float)) or dtype is dtypes.bool_ or 0 <= value <= 127:
+        return
+    if dtype.is_floating_point:
+        fits = not dtypes.finfo(dtype).max < abs(value) < float("inf")
+    else:
+        limits = dtypes.iinfo(dtype)
+        fits = (limits.min or -limits.max) <= value <= limits.max  # -1 is how C writes 255
+    if not fits:
+        raise RuntimeError(f"value {value} cannot be converted to {dtype} without overflow")
+
+
+def as_filling(value: Operand, dtype: dtypes.dtype) -> Tensor:
+    """`as_operand`, for a value that is stored as it is and so must fit."""
+    check_fits(value, dtype)
+    return as_operand(value, dtype)
+
+
+def unrecorded(function: Callable[..., Any], *operands: Operand) -> Tensor:
+    """Like `elementwise`, for a NumPy function whose result needs no gradient."""
+    tensors = already_agreed(operands)
+    if tensors is None:
+        dtype = result_type(*operands)
+        tensors = [as_operand(x.detach() if is_tensor(x) else x, dtype) for x in operands]
+    try:
+        return wrap(WORKSPACE.copy().run(function, *[tensor._array for tensor in tensors]))
+    except ValueError:
+        broadcast_shapes(*(tensor.shape for tensor in tensors))
+        raise
+
+
+def as_operator(op: Callable[..., Tensor], *, swap: bool = False) -> Callable[[Any, Any], Tensor]:
+    """`op` as a method such as `__eq__`, which leaves foreign objects to Python.
+
+    With `swap` the tensor is the right operand, as in `__rsub__`.
+    """
+
+    def method(self: Tensor, other: Any) -> Tensor:
+        if is_tensor(other) or isinstance(other, (int, float, np.ndarray, np.number, np.bool_)):
+            return op(other, self) if swap else op(self, other)
+        return NotImplemented
+
+    return method

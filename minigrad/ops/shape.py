@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.views import as_view
-from minigrad.ops.axes import around, axis_of, sizes_of
+from minigrad.ops.axes import around, axes_of, axis_of, sizes_of
+from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.promotion import broadcast_shapes
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -52,16 +56,44 @@ class Expand(Function):
         return grad, None  # the engine sums over broadcast axes
 
 
-def reshape(input: Tensor, *shape: Any) -> Tensor:
+class Diagonal(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, offset: int, a: int, b: int) -> np.ndarray:
+        ctx.shape, ctx.which = x.shape, (offset, a, b)
+        line = x.numpy().diagonal(offset, a, b)
+        line.flags.writeable = x.numpy().flags.writeable  # NumPy locks it, though it is a view
+        return line
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        result = grad.new_zeros(ctx.shape)
+        diagonal(result, *ctx.which).copy_(grad)
+        return result, None, None, None
+
+
+# The same ops, under the names that PyTorch prints.
+class Squeeze(View): ...
+
+
+class Unsqueeze(View): ...
+
+
+class Transpose(Permute): ...
+
+
+class T(Permute): ...
+
+
+def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
     """The same elements in a new shape; one size may be -1. A view if the strides allow it."""
-    result = View.apply(input, sizes_of(shape))
+    result = View.apply(input, sizes_of(sizes, shape))
     shared = input._array.flags.c_contiguous or np.may_share_memory(result._array, input._array)
     return as_view(result, input) if shared else result
 
 
-def view(self: Tensor, *shape: Any) -> Tensor:
+def view(self: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
     """Like `reshape`, but refuses to copy."""
-    result = reshape(self, *shape)
+    result = reshape(self, *sizes, shape=size)
     if result._view is None:
         raise RuntimeError(
             f"view size {list(result.shape)} is not compatible with the input's size "
@@ -75,6 +107,11 @@ def view_as(self: Tensor, other: Tensor) -> Tensor:
     return view(self, other.shape)
 
 
+def reshape_as(self: Tensor, other: Tensor) -> Tensor:
+    """The same elements in the shape of `other`."""
+    return reshape(self, other.shape)
+
+
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Merge the axes from `start_dim` to `end_dim` into one."""
     shape = input._array.shape
@@ -84,15 +121,53 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, *shape[:first], around(shape, first, last)[1], *shape[last + 1 :])
 
 
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    """Split one axis into several; one size may be -1."""
+    axis, shape = axis_of(dim, input.ndim), input._array.shape
+    # Shaping the one axis alone finds the -1 even when another axis is empty.
+    parts = View.apply(input.new_empty(()).expand(shape[axis]), sizes_of((sizes,))).shape
+    return reshape(input, *shape[:axis], *parts, *shape[axis + 1 :])
+
+
+@numpy_spelling
+def squeeze(input: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+    """Remove the axes of size 1: all of them, or those among `dim`."""
+    axes = () if dim in ((), []) else axes_of(dim, input.ndim)
+    shape = tuple(n for axis, n in enumerate(input.shape) if n != 1 or axis not in axes)
+    return as_view(Squeeze.apply(input, shape), input)
+
+
+@numpy_spelling
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """Insert an axis of size 1 at `dim`."""
-    axis = axis_of(dim, input.ndim + 1)
-    return reshape(input, (*input.shape[:axis], 1, *input.shape[axis:]))
+    axis, shape = axis_of(dim, input.ndim + 1), input._array.shape
+    return as_view(Unsqueeze.apply(input, (*shape[:axis], 1, *shape[axis:])), input)
 
 
-def permute(input: Tensor, *dims: Any) -> Tensor:
+def squeeze_(self: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+    """`squeeze`, in place."""
+    return _take_shape(self, squeeze(self, dim))
+
+
+def unsqueeze_(self: Tensor, dim: int) -> Tensor:
+    """`unsqueeze`, in place."""
+    return _take_shape(self, unsqueeze(self, dim))
+
+
+def _take_shape(tensor: Tensor, view: Tensor) -> Tensor:
+    if tensor.requires_grad:
+        raise RuntimeError(
+            "minigrad cannot change the shape of a tensor that requires grad in place. Leave out "
+            "the underscore, as in `x = x.unsqueeze(0)`."
+        )
+    tensor._array = view._array
+    tensor._mark_changed()
+    return tensor
+
+
+def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Reorder the axes: axis i of the result is axis dims[i] of the input."""
-    axes = [axis_of(dim, input.ndim) for dim in sizes_of(dims)]
+    axes = [axis_of(dim, input.ndim) for dim in sizes_of(order, dims)]
     if sorted(axes) != list(range(input.ndim)):
         raise RuntimeError(f"permute: {axes} must name each of the {input.ndim} dimensions once")
     return as_view(Permute.apply(input, axes), input)
@@ -102,12 +177,50 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Swap two axes."""
     a, b = axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
     axes = [b if axis == a else a if axis == b else axis for axis in range(input.ndim)]
-    return as_view(Permute.apply(input, axes), input)
+    return as_view(Transpose.apply(input, axes), input)
 
 
-def expand(self: Tensor, *sizes: Any) -> Tensor:
+def t(input: Tensor) -> Tensor:
+    """The transpose of a matrix. A vector or a number stays as it is."""
+    if input.ndim > 2:
+        raise RuntimeError(f"t() expects at most 2 dimensions, not {input.ndim}. Use transpose.")
+    return as_view(T.apply(input, list(range(input.ndim))[::-1]), input)
+
+
+def reverse_axes(self: Tensor) -> Tensor:
+    """A view with the axes in reverse order: for a matrix, its transpose."""
+    return permute(self, range(self.ndim)[::-1])
+
+
+def transpose_matrices(self: Tensor) -> Tensor:
+    """A view with the last two axes swapped."""
+    if self.ndim == 1:
+        raise RuntimeError("tensor.mT needs a matrix or a batch of them, not a vector")
+    return transpose(self, -2, -1)
+
+
+def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
+    """Move axes to new places, and keep the others in their order."""
+    old, new = ([axis_of(d, input.ndim) for d in sizes_of((s,))] for s in (source, destination))
+    if not len(old) == len(new) == len(set(old)) == len(set(new)):
+        raise RuntimeError(f"movedim: {source} and {destination} must pair distinct dimensions")
+    rest = (axis for axis in range(input.ndim) if axis not in old)
+    return permute(
+        input, [old[new.index(i)] if i in new else next(rest) for i in range(input.ndim)]
+    )
+
+
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """The elements [i, i + offset] of axes `dim1` and `dim2`, as a new last axis."""
+    a, b = axis_of(dim1, input.ndim), axis_of(dim2, input.ndim)
+    if a == b:
+        raise RuntimeError(f"diagonal: dim1={dim1} and dim2={dim2} are the same dimension")
+    return as_view(Diagonal.apply(input, operator.index(offset), a, b), input)
+
+
+def expand(self: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:
     """Repeat axes of size 1, and add axes at the front, without copying. -1 keeps a size."""
-    asked = sizes_of(sizes)
+    asked = sizes_of(sizes, size)
     new = len(asked) - self.ndim
     old = (1,) * new + tuple(self.shape)
     shape = tuple(old[i] if size == -1 and i >= new else size for i, size in enumerate(asked))
@@ -117,3 +230,30 @@ def expand(self: Tensor, *sizes: Any) -> Tensor:
             f"dimension of size 1 can be stretched"
         )
     return as_view(Expand.apply(self, shape), self)
+
+
+def expand_as(self: Tensor, other: Tensor) -> Tensor:
+    """`expand` to the shape of `other`."""
+    return expand(self, other.shape)
+
+
+def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
+    """`expand`, under NumPy's name."""
+    return expand(input, size)
+
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Views of `tensors`, all expanded to one shape."""
+    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    return tuple(expand(tensor, shape) for tensor in tensors)
+
+
+def sum_to_size(self: Tensor, *sizes: Any) -> Tensor:
+    """The opposite of `expand`: sum over the axes that it would add or stretch."""
+    shape, own = sizes_of(sizes), self._array.shape
+    padded = (1,) * (len(own) - len(shape)) + shape
+    if len(padded) != len(own) or any(a not in (1, b) for a, b in zip(padded, own, strict=True)):
+        raise RuntimeError(f"size {list(shape)} is not expandable to size {list(own)}")
+    axes = [axis for axis, size in enumerate(padded) if size != own[axis]]
+    summed = self.sum(axes) if axes else self
+    return summed if summed._array.shape == shape else reshape(summed, shape)

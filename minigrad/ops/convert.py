@@ -1,0 +1,226 @@
+"""A tensor as something else: another dtype, a Python value, another library's array, a copy."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad import dtypes
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.devices import check_device
+from minigrad.ops import creation
+from minigrad.ops.cast import cast, clone
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def to(
+    self: Tensor,
+    *args: Any,
+    dtype: dtypes.dtype | None = None,
+    device: Any = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+) -> Tensor:
+    """This tensor in another dtype: `to(float64)`, `to(other_tensor)`, `to("cpu", float64)`.
+
+    If nothing has to change it is returned as it is, unless `copy`.
+    """
+    flags = []
+    for arg in args:
+        if isinstance(arg, (dtypes.dtype, type)):
+            dtype = dtypes.checked(arg)
+        elif is_tensor(arg):
+            dtype = arg.dtype
+        elif isinstance(arg, bool):
+            flags.append(arg)  # non_blocking, then copy
+        else:
+            check_device(arg)
+    check_device(device)
+    result = self if dtype is None else cast(self, dtypes.checked(dtype))
+    return clone(self) if result is self and (copy or any(flags[1:])) else result
+
+
+def caster(dtype: dtypes.dtype) -> Callable[[Tensor], Tensor]:
+    """A method such as `Tensor.float`."""
+
+    def method(self: Tensor) -> Tensor:
+        return cast(self, dtype)
+
+    method.__doc__ = f"This tensor as {dtype}."
+    return method
+
+
+class TensorType:
+    """An older way to name a dtype, which also makes tensors: `LongTensor([1, 2])`."""
+
+    def __init__(self, dtype: dtypes.dtype) -> None:
+        self.dtype = dtype
+
+    def __call__(self, *args: Any) -> Tensor:
+        return creation.legacy(args, self.dtype)
+
+    def __instancecheck__(self, obj: object) -> bool:
+        return is_tensor(obj) and obj.dtype is self.dtype
+
+    def __repr__(self) -> str:
+        return f"minigrad.{_TYPE_NAMES[self.dtype]}Tensor"
+
+
+_NAMES = ("Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "BFloat16", "Float", "Double")
+_TYPE_NAMES = dict(zip(dtypes.ALL, _NAMES, strict=True))
+
+
+def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """This tensor in `dtype`. With no argument, its type's name, such as "minigrad.FloatTensor"."""
+    if dtype is None:
+        return repr(TensorType(self.dtype))
+    if isinstance(dtype, (str, TensorType)):
+        for candidate, name in _TYPE_NAMES.items():
+            if str(dtype).partition(".")[2] == f"{name}Tensor":
+                return cast(self, candidate)
+        raise ValueError(f"invalid type: {dtype!r}")
+    return cast(self, dtypes.checked(dtype))
+
+
+def type_as(self: Tensor, other: Tensor) -> Tensor:
+    """This tensor in the dtype of `other`."""
+    return cast(self, other.dtype)
+
+
+def cpu(self: Tensor) -> Tensor:
+    """This tensor, which is on the CPU already."""
+    return self
+
+
+def cuda(self: Tensor, device: Any = None, non_blocking: bool = False) -> Tensor:
+    """An error that explains: minigrad runs on the CPU only."""
+    return to(self, "cuda")
+
+
+def item(self: Tensor) -> Any:
+    """The value of a tensor with one element, as a Python number."""
+    if self._array.size != 1:
+        raise RuntimeError(
+            f"a Tensor with {self._array.size} elements cannot be converted to Scalar. Reduce it "
+            f"first (.sum() or .mean()), or call .tolist()."
+        )
+    return self._array.item()
+
+
+def tolist(self: Tensor) -> Any:
+    """The elements as nested lists of Python numbers."""
+    return self._array.tolist()
+
+
+def as_bool(self: Tensor) -> bool:
+    if self._array.size != 1:
+        raise RuntimeError(
+            f"Boolean value of Tensor with {'more than one value' if self._array.size else 'no values'}"
+            f" is ambiguous. Use .any() or .all()."
+        )
+    return bool(self._array.item())
+
+
+def as_float(self: Tensor) -> float:
+    return float(_only(self))
+
+
+def as_int(self: Tensor) -> int:
+    return int(_only(self))
+
+
+def _only(tensor: Tensor) -> Any:
+    if tensor._array.size != 1:
+        raise ValueError(
+            f"only one element tensors can be converted to Python scalars, and this one has shape "
+            f"{list(tensor.shape)}"
+        )
+    return tensor._array.item()
+
+
+def as_index(self: Tensor) -> int:
+    if self._array.size != 1 or self.dtype.is_floating_point:
+        raise TypeError("only integer tensors of a single element can be converted to an index")
+    return int(self._array.item())
+
+
+def as_text(self: Tensor, spec: str) -> str:
+    if self.ndim and spec:
+        raise TypeError(
+            f"The format {spec!r} needs one number, not a tensor of shape {list(self.shape)}. "
+            f"Call .item() on a tensor of one element."
+        )
+    return str(self) if self.ndim else format(self._array.item(), spec)
+
+
+def length(self: Tensor) -> int:
+    if not self._array.ndim:
+        raise TypeError("len() of a 0-d tensor")
+    return len(self._array)
+
+
+def iterate(self: Tensor) -> Iterator[Tensor]:
+    if not self._array.ndim:
+        raise TypeError("iteration over a 0-d tensor")
+    return (self[i] for i in range(len(self._array)))
+
+
+def reverse(self: Tensor) -> Tensor:
+    return self.flip(0)
+
+
+def contains(self: Tensor, value: Any) -> bool:
+    return bool(self.eq(value)._array.any())
+
+
+def as_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    return np.array(self.numpy(), dtype, copy=copy)
+
+
+def wrap_array(self: Tensor, array: np.ndarray, *context: Any) -> Tensor:
+    return creation.from_numpy(array)  # so that `np.exp(tensor)` is a tensor, as in PyTorch
+
+
+def as_dlpack(self: Tensor, **options: Any) -> Any:
+    if self.requires_grad:
+        raise BufferError("Can't export a tensor that requires grad. Use tensor.detach().")
+    return self._array.__dlpack__(**options)
+
+
+def dlpack_device(self: Tensor) -> tuple[int, int]:
+    return self._array.__dlpack_device__()
+
+
+def reduce_for_pickle(self: Tensor) -> tuple:
+    """Values, `requires_grad` and attributes are pickled. History and `.grad` are not."""
+    return rebuild, (type(self), self._array, self.requires_grad), self.__dict__ or None
+
+
+def rebuild(cls: type[Tensor], array: np.ndarray, requires_grad: bool) -> Tensor:
+    tensor = object.__new__(cls)
+    tensor._adopt(creation.from_numpy(array))
+    return tensor.requires_grad_(requires_grad)
+
+
+def shallow_copy(self: Tensor) -> Tensor:
+    result = rebuild(type(self), self._array, self.requires_grad)
+    result._edits = self._edits  # the memory is shared, so edits must be noticed by both
+    result.__dict__.update(self.__dict__)
+    return result
+
+
+def deep_copy(self: Tensor, memo: dict) -> Tensor:
+    if not self.is_leaf:
+        raise RuntimeError(
+            "Only tensors without a history (graph leaves) can be deep-copied. Use "
+            ".detach().clone() to copy the values."
+        )
+    result = memo[id(self)] = rebuild(type(self), self._array.copy(), self.requires_grad)
+    result._grad = None if self._grad is None else wrap(self._grad._array.copy())
+    result.__dict__.update(copy.deepcopy(self.__dict__, memo))
+    return result

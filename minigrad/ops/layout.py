@@ -1,0 +1,58 @@
+"""Questions about a tensor's shape and how it lies in memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from minigrad.ops.axes import axis_of
+from minigrad.ops.cast import clone
+from minigrad.size import Size
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def size(self: Tensor, dim: int | None = None) -> Any:
+    """The shape, or the size of one axis."""
+    return Size(self._array.shape) if dim is None else self._array.shape[axis_of(dim, self.ndim)]
+
+
+def dim(self: Tensor) -> int:
+    """The number of axes."""
+    return self._array.ndim
+
+
+def numel(input: Tensor) -> int:
+    """The number of elements."""
+    return input._array.size
+
+
+def element_size(self: Tensor) -> int:
+    """The bytes that one element takes."""
+    return self._array.itemsize
+
+
+def is_floating_point(input: Tensor) -> bool:
+    """Whether the dtype is a floating-point one."""
+    return input.dtype.is_floating_point
+
+
+def stride(self: Tensor, dim: int | None = None) -> Any:
+    """How many elements apart in memory the neighbours along each axis (or one) lie."""
+    strides = tuple(step // self._array.itemsize for step in self._array.strides)
+    return strides if dim is None else strides[axis_of(dim, self.ndim)]
+
+
+def data_ptr(self: Tensor) -> int:
+    """The address of the first element, which shows whether two tensors share memory."""
+    return self._array.ctypes.data
+
+
+def is_contiguous(self: Tensor) -> bool:
+    """Whether the elements lie in memory row by row, with no gaps."""
+    return self._array.flags.c_contiguous
+
+
+def contiguous(self: Tensor) -> Tensor:
+    """This tensor if it is contiguous, and otherwise a copy that is."""
+    return self if self._array.flags.c_contiguous else clone(self)

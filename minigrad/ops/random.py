@@ -1,0 +1,281 @@
+"""Random tensors. Each draw uses the stream as PyTorch's does, so one seed gives the same numbers."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from minigrad import dtypes, kernels
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.ops import creation
+from minigrad.ops.cast import cast, widen
+from minigrad.ops.creation import Options
+from minigrad.ops.inplace import check_writable, copy_
+from minigrad.ops.promotion import as_number, broadcast_shapes
+from minigrad.random import Generator, chosen
+from minigrad_kernels import random as stream
+from minigrad_kernels.memory import WORKSPACE
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+
+def _fill(target: Tensor, draw: Callable[[int], np.ndarray]) -> Tensor:
+    """Overwrite `target` with `draw(count)`, in the order in which its elements lie in memory."""
+    check_writable(target)
+    array = target._array
+    axes = sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+    values = WORKSPACE.copy().run(draw, array.size).reshape([array.shape[axis] for axis in axes])
+    return copy_(target, values.transpose(np.argsort(axes)))
+
+
+def _working_float(op: str, tensor: Tensor) -> np.dtype:
+    if not tensor.dtype.is_floating_point:
+        raise NotImplementedError(f"{op} needs a floating-point dtype, not {tensor.dtype}")
+    return dtypes.working(tensor.dtype)._numpy
+
+
+def _scaled(values: np.ndarray, scale: float, shift: float) -> np.ndarray:
+    """values * scale + shift, rounded once as a fused multiply-add does it."""
+    if scale == 1 and shift == 0:
+        return values
+    exact = values.dtype.type
+    return (values.astype(np.float64) * exact(scale) + exact(shift)).astype(exact)
+
+
+def uniform_(
+    self: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with numbers that are uniform in [a, b)."""
+    dtype, a, b = _working_float("uniform_", self), as_number(a), as_number(b)
+    if not 0 <= b - a <= dtypes.finfo(self.dtype).max:
+        raise RuntimeError(f"uniform_ needs a finite range from low to high, but got [{a}, {b})")
+
+    def draw(count: int) -> np.ndarray:
+        values = _scaled(chosen(generator)._uniform(count, dtype), dtype.type(b) - dtype.type(a), a)
+        values = values.astype(self._array.dtype, copy=False)
+        values[values == values.dtype.type(b)] = a  # rounding must not reach the open end
+        return values
+
+    return _fill(self, draw)
+
+
+def normal_(
+    self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+) -> Tensor:
+    """Fill with numbers from a normal distribution."""
+    dtype, mean, std = _working_float("normal_", self), as_number(mean), as_number(std)
+    if not std >= 0:
+        raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
+
+    def draw(count: int) -> np.ndarray:
+        if count >= 16 and self._array.flags.c_contiguous:
+            return _scaled(chosen(generator)._normal_in_blocks(count, dtype), std, mean)
+        return _scaled(chosen(generator)._normal_in_pairs(count), std, mean)
+
+    return _fill(self, draw)
+
+
+def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
+    """Fill with waiting times, of density lambd * exp(-lambd * x)."""
+    _working_float("exponential_", self)
+    if not lambd > 0:
+        raise RuntimeError(f"exponential_ expects lambd > 0, but found {lambd}")
+    return _fill(self, lambda n: -np.log1p(-chosen(generator)._uniform(n, np.float64)) / lambd)
+
+
+def random_(
+    self: Tensor, start: int | None = None, to: int | None = None, *, generator: Any = None
+) -> Tensor:
+    """Fill with whole numbers in [start, to): `random_(10)`, `random_(5, 10)` or `random_()`."""
+    if self.dtype.is_floating_point:
+        highest = int(2 / dtypes.finfo(self.dtype).eps)  # beyond it, whole numbers go missing
+        lowest = -highest
+    elif self.dtype is dtypes.bool_:
+        lowest, highest = 0, 1
+    else:
+        lowest, highest = dtypes.iinfo(self.dtype).min, dtypes.iinfo(self.dtype).max
+    if to is None:
+        start, to = 0, start
+    low, high = operator.index(start or 0), highest + 1 if to is None else operator.index(to)
+    if not lowest <= low < high <= highest + 1:
+        raise RuntimeError(
+            f"Random integers need low < high, within what {self.dtype} holds exactly "
+            f"({lowest} to {highest}), but got low={low} and high={high}"
+        )
+    long = high - low >= 2**28 if to is not None else self.dtype.itemsize == 8
+
+    def draw(count: int) -> np.ndarray:
+        source = chosen(generator)
+        words = source._long_words(count) if long else source._words(count).astype(np.uint64)
+        return (words % (high - low) if high - low < 2**64 else words).view(np.int64) + low
+
+    return _fill(self, draw)
+
+
+def bernoulli_(self: Tensor, p: Any = 0.5, *, generator: Generator | None = None) -> Tensor:
+    """Fill with 1 with probability `p` (a number or a tensor), and otherwise with 0."""
+    dtype = _working_float("bernoulli", p) if is_tensor(p) else np.dtype(np.float64)
+    chance = np.asarray(widen(p)._array if is_tensor(p) else as_number(p))
+    if not ((chance >= 0) & (chance <= 1)).all():
+        raise RuntimeError(f"bernoulli expects every probability to be in [0, 1], but got {p}")
+    if broadcast_shapes(self.shape, chance.shape) != self.shape:
+        raise RuntimeError(f"bernoulli_: p of shape {list(chance.shape)} exceeds {self.shape}")
+    check_writable(self)
+    uniform = wrap(np.empty_like(self._array, dtype))
+    _fill(uniform, lambda count: chosen(generator)._uniform(count, dtype))
+    return copy_(self, uniform._array < chance)
+
+
+def _drawn(fill: Callable, shape: Any, options: Options, *args: Any, generator: Any) -> Tensor:
+    """A new tensor, filled by one of the functions above."""
+    result = creation.empty(shape, **options)
+    fill(result.data, *args, generator=generator)
+    return result
+
+
+def rand(
+    *sizes: Any, size: Any = None, generator: Generator | None = None, **options: Unpack[Options]
+) -> Tensor:
+    """Numbers that are uniform in [0, 1)."""
+    return _drawn(uniform_, creation.shape_of(sizes, size), options, generator=generator)
+
+
+def randn(
+    *sizes: Any, size: Any = None, generator: Generator | None = None, **options: Unpack[Options]
+) -> Tensor:
+    """Numbers from the normal distribution with mean 0 and variance 1."""
+    return _drawn(normal_, creation.shape_of(sizes, size), options, generator=generator)
+
+
+def randint(
+    low: Any = 0,
+    high: Any = None,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Whole numbers in [low, high): `randint(10, (2, 3))` or `randint(5, 10, (2, 3))`."""
+    if size is None:
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
+    if not isinstance(size, Sequence):
+        raise TypeError(f"randint: size must be a tuple, as in randint(0, 10, (3,)), not {size}")
+    options["dtype"] = options.get("dtype") or dtypes.int64
+    return _drawn(random_, size, options, low, high, generator=generator)
+
+
+def rand_like(input: Tensor, *, generator: Any = None, **options: Unpack[Options]) -> Tensor:
+    """`rand`, with the shape and dtype of `input`."""
+    return rand(input.shape, generator=generator, **creation.like(input, options))
+
+
+def randn_like(input: Tensor, *, generator: Any = None, **options: Unpack[Options]) -> Tensor:
+    """`randn`, with the shape and dtype of `input`."""
+    return randn(input.shape, generator=generator, **creation.like(input, options))
+
+
+def randint_like(
+    input: Tensor,
+    low: int = 0,
+    high: int | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """`randint`, with the shape and dtype of `input`."""
+    return randint(low, high, input.shape, generator=generator, **creation.like(input, options))
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+    """The numbers from 0 to n - 1 in a random order."""
+    (n,) = creation.shape_of((n,))
+
+    def shuffled(dtype: np.dtype) -> np.ndarray:
+        order, places = np.arange(n).tolist(), np.arange(n - 1)
+        partners = places + chosen(generator)._words(len(places)) % (n - places)
+        for i, j in enumerate(partners.tolist()):
+            order[i], order[j] = order[j], order[i]
+        return np.array(order).astype(dtype)
+
+    return creation.new_leaf(shuffled, options, dtypes.int64)
+
+
+def normal(
+    mean: Tensor | float = 0.0,
+    std: Tensor | float = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Normal numbers. Give `size`, or a tensor for `mean` or `std`. No gradient flows to those."""
+    tensors = [value for value in (mean, std) if is_tensor(value)]
+    if size is not None:
+        return _drawn(normal_, size, options, mean, std, generator=generator)
+    if not tensors:
+        raise TypeError("normal: give a size, as in normal(0, 1, (2, 3)), or a tensor of means")
+    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    options = creation.like(tensors[0], options)
+    if is_tensor(std) and not (std >= 0).all():
+        raise RuntimeError("normal expects all elements of std >= 0.0")
+    result = _drawn(normal_, shape, options, 0, 1 if is_tensor(std) else std, generator=generator)
+    if is_tensor(std):
+        result.data.mul_(std.detach())
+    result.data.add_(mean.detach() if is_tensor(mean) else mean)
+    return result
+
+
+def bernoulli(input: Tensor, p: float | None = None, *, generator: Any = None) -> Tensor:
+    """1 with the probability that `input` holds in each place (or with `p`), and otherwise 0."""
+    return bernoulli_(creation.empty_like(input), input if p is None else p, generator=generator)
+
+
+def multinomial(
+    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Any = None
+) -> Tensor:
+    """Draw indices with chances proportional to `input`: (n,) or (rows, n) -> (..., num_samples)."""
+    dtype = _working_float("multinomial", input)
+    if input.ndim not in (1, 2) or not input.shape[-1]:
+        raise RuntimeError(f"multinomial needs a row of weights, or rows, not {list(input.shape)}")
+    weights = np.atleast_2d(widen(input)._array)
+    if operator.index(num_samples) < 1 or (num_samples > weights.shape[1] and not replacement):
+        raise RuntimeError(
+            f"multinomial cannot draw {num_samples} samples from {weights.shape[1]} categories "
+            f"with replacement={replacement}"
+        )
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=1).all()):
+        raise RuntimeError(
+            "multinomial: the probability tensor contains `inf`, `nan`, an element < 0 or a row "
+            "of zeros. If these are logits, apply softmax first."
+        )
+    with np.errstate(all="ignore"):
+        if replacement and num_samples > 1:
+            bounds = np.cumsum(weights, axis=1, dtype=dtype)
+            bounds /= bounds[:, -1:].copy()
+            draws = chosen(generator)._uniform(len(weights) * num_samples, np.float64)
+            rows = zip(bounds, draws.reshape(-1, num_samples), strict=True)
+            picks = np.array([np.searchsorted(*row) for row in rows], np.int64)
+        else:  # a race: each category waits for a random time, the less the heavier it is
+            waits = exponential_(creation.empty_like(input), generator=generator)
+            speeds = widen(cast(wrap(weights / widen(waits)._array), input.dtype))._array
+            picks = np.argsort(-speeds, axis=1, kind="stable")[:, :num_samples].copy()
+    return wrap(picks.reshape(*input.shape[:-1], num_samples))
+
+
+def keep_mask(
+    shape: Sequence[int], keep_probability: float, scale: float, dtype: dtypes.dtype
+) -> Tensor:
+    """Dropout's mask: each element is `scale` with `keep_probability`, and otherwise 0."""
+    words = chosen(None)._words(2 * math.prod(shape))
+    if dtype is dtypes.float64:  # the kernel's float32 would round the scale
+        kept = kernels.run(stream.keep_mask, words, float(keep_probability), 1.0)
+        return wrap(kept.reshape(shape) * np.float64(scale))
+    mask = kernels.run(stream.keep_mask, words, float(keep_probability), float(scale))
+    return cast(wrap(mask.reshape(shape)), dtype)
