@@ -1,0 +1,78 @@
+"""Add to an error the layer that raised it, its place in the model, and what would fit.
+
+Nothing here runs until something has failed. The error then passes through the `__call__` of every
+enclosing module, innermost first: the first is the culprit, and each later one knows a longer path.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from minigrad.tensor import Tensor
+
+if TYPE_CHECKING:
+    from minigrad.nn.module import Module
+
+
+def explain(error: Exception, module: Module, inputs: list[Any]) -> None:
+    """Rewrite the message of `error`, which is on its way out of `module(*inputs)`."""
+    if "_culprit" not in vars(error):
+        if not is_about_arguments(error):
+            return
+        # Only plain values are kept, so the error can be pickled and holds no model alive.
+        vars(error)["_culprit"] = (id(module), error.args[0], *describe(module, inputs))
+    identity, message, layer, details = vars(error)["_culprit"]
+    if identity != id(module):
+        modules = module.named_modules(remove_duplicate=False)
+        places = [f"`{name}`" for name, inner in modules if id(inner) == identity]
+        if not places:  # for instance a layer kept in a plain list
+            return
+        layer = f"layer {' or '.join(places)} of {type(module).__name__}, {layer}"
+    error.args = (f"{message}\n\nIn {layer}{details}",)
+
+
+def is_about_arguments(error: Exception) -> bool:
+    """Did one of minigrad's own checks raise this? A user's errors are left as they are."""
+    trace = error.__traceback__
+    while trace is not None and trace.tb_next is not None:
+        trace = trace.tb_next
+    source = trace.tb_frame.f_globals.get("__name__", "") if trace else ""
+    return (
+        source.startswith(("minigrad.", "minigrad_kernels."))
+        and not isinstance(error, NotImplementedError | RecursionError)
+        and [type(argument) for argument in error.args] == [str]
+    )
+
+
+def describe(module: Module, inputs: list[Any]) -> tuple[str, str]:
+    """The layer's name, and the lines that follow it: the shapes, then the cure."""
+    layer = type(module).__name__ if module._modules else repr(module)
+    tensors = [value for value in inputs if isinstance(value, Tensor)]
+    if not tensors:
+        return layer, "."
+    lines = [f"input shape:  {', '.join(str(tuple(tensor.shape)) for tensor in tensors)}"]
+    for name, weight in module.named_parameters(recurse=False):
+        if name.startswith("weight"):
+            lines.append(f"{name} shape: {tuple(weight.shape)}")
+            break
+    if advice := module._advice(tensors[0]):
+        lines.append(advice)
+    return layer, ":" + "".join(f"\n  {line}" for line in lines)
+
+
+def would_fit(argument: str, expected: Any, found: Any) -> str | None:
+    """The advice for a layer built with `argument=expected` whose input calls for `found`."""
+    if expected == found:
+        return None
+    return f"The layer has {argument}={expected}, but {argument}={found} would fit this input."
+
+
+def window_advice(
+    sizes: tuple[int, ...], kernel: tuple[int, ...], dilation: tuple[int, ...], padding: Any
+) -> str | None:
+    """The advice for a window that is wider than its padded input."""
+    if not len(sizes) == len(kernel) == len(dilation) == len(padding) or min(dilation) < 1:
+        return None
+    axes = zip(sizes, kernel, dilation, padding, strict=True)
+    largest = tuple(min(k, (n + 2 * p - 1) // d + 1) for n, k, d, p in axes)
+    return would_fit("kernel_size", kernel, largest) if min(largest) > 0 else None

@@ -1,0 +1,127 @@
+"""Activations. Most are a line of tensor ops, and autograd finds their derivatives."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from minigrad import dtypes
+from minigrad.autograd import Function
+from minigrad.ops.cast import widen
+from minigrad.tensor import Tensor
+
+
+def evaluate(formula: Callable[[Tensor], Tensor], input: Tensor, inplace: bool = False) -> Tensor:
+    """`formula(input)`, with half precision widened first and rounded once."""
+    if not input.dtype.is_floating_point:
+        raise RuntimeError(f"this activation takes floats, not {input.dtype}: call .float() first")
+    if inplace:  # backward needs the old values, so the formula works on a copy
+        return input.copy_(formula(widen(input.clone())))
+    return formula(widen(input)).to(input.dtype)
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """max(x, 0)."""
+    return input.relu_() if inplace else input.relu()
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """min(max(x, 0), 6)."""
+    return evaluate(lambda x: x.relu().masked_fill(x >= 6, 6), input, inplace)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """x where it is positive, and negative_slope · x elsewhere."""
+    return evaluate(lambda x: x.where(x > 0, negative_slope * x), input, inplace)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """x where it is positive, and alpha · (eˣ - 1) elsewhere."""
+
+    def formula(x: Tensor) -> Tensor:
+        positive = x > 0
+        # An overflow in the branch not taken would still make the gradient 0 · inf = NaN.
+        return x.where(positive, alpha * x.masked_fill(positive, 0).expm1())
+
+    return evaluate(formula, input, inplace)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + e⁻ˣ)."""
+    return input.sigmoid()
+
+
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent."""
+    return input.tanh()
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """x · sigmoid(x)."""
+    return evaluate(lambda x: x * x.sigmoid(), input, inplace)
+
+
+def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+    """x · (1 + erf(x / √2)) / 2, or with approximate="tanh", a cubic inside a tanh for the erf."""
+    if approximate not in ("none", "tanh"):
+        raise RuntimeError(f"approximate is 'none' or 'tanh', not {approximate!r}")
+
+    def formula(x: Tensor) -> Tensor:
+        if approximate == "tanh":
+            step = (math.sqrt(2 / math.pi) * x * (1 + 0.044715 * x * x)).tanh()
+        else:
+            step = (x * math.sqrt(0.5)).erf()
+        return 0.5 * x * (1 + step)
+
+    return evaluate(formula, input)
+
+
+class LogSigmoid(Function):
+    # An op of its own: min and abs have a corner at 0, though the whole is smooth there.
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.save_for_backward(x)
+        return x.clamp(max=0) - (-x.abs()).exp().log1p()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return grad * (-x).sigmoid()
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """log(sigmoid(x)), as min(x, 0) - log(1 + exp(-|x|)), which cannot overflow."""
+    return evaluate(LogSigmoid.apply, input)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + exp(beta · x)) / beta, or just x where beta · x > threshold."""
+    return evaluate(lambda x: x.where(beta * x > threshold, logsigmoid(-beta * x) / -beta), input)
+
+
+def softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """exp(xᵢ) / Σⱼ exp(xⱼ) along `dim`."""
+    return input.softmax(guess_dim(input, _stacklevel) if dim is None else dim, dtype=dtype)
+
+
+def log_softmax(
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """xᵢ - log Σⱼ exp(xⱼ) along `dim`."""
+    return input.log_softmax(guess_dim(input, _stacklevel) if dim is None else dim, dtype=dtype)
+
+
+def guess_dim(input: Tensor, stacklevel: int) -> int:
+    """The axis that old PyTorch programs rely on when they name none."""
+    dim = 0 if input.ndim in (0, 1, 3) else 1
+    warnings.warn(f"softmax was given no dim, and takes dim={dim}: say so", stacklevel=stacklevel)
+    return dim
+
+
+def normalize(input: Tensor, p: float = 2.0, dim: Any = 1, eps: float = 1e-12) -> Tensor:
+    """Scale each vector along `dim` to length 1: x / max(‖x‖ₚ, eps)."""
+    return input / input.norm(p, dim, keepdim=True).clamp(min=eps)

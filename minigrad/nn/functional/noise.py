@@ -1,0 +1,62 @@
+"""Dropout: multiply by a random mask, scaled so that the expected value stays the same."""
+
+from __future__ import annotations
+
+from minigrad.ops.random import keep_mask
+from minigrad.tensor import Tensor
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """If `training`, zero each cell with probability p, and divide the rest by 1 - p."""
+    return drop(input, input.ndim, p, training, inplace)
+
+
+def dropout1d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """`dropout` of whole channels of (N, C, L) or (C, L)."""
+    if input.ndim not in (2, 3):
+        raise RuntimeError(f"dropout1d takes (N, C, L) or (C, L), not {tuple(input.shape)}")
+    return drop(input, input.ndim - 1, p, training, inplace)
+
+
+def dropout2d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """`dropout` of whole channels of (N, C, H, W). The first two axes are always N and C."""
+    if input.ndim < 2:
+        raise RuntimeError(f"dropout2d takes (N, C, H, W), not {tuple(input.shape)}")
+    return drop(input, 2, p, training, inplace)
+
+
+def dropout3d(
+    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
+) -> Tensor:
+    """`dropout` of whole channels of (N, C, D, H, W) or (C, D, H, W)."""
+    return drop(input, 2 if input.ndim == 5 else 1, p, training, inplace)
+
+
+def drop(input: Tensor, axes: int, p: float, training: bool, inplace: bool) -> Tensor:
+    """Dropout with one draw for each position along the first `axes` axes."""
+    check_probability(p)
+    if not training or p == 0:
+        return input
+    if not input.dtype.is_floating_point:
+        raise RuntimeError(f"dropout takes floats, not {input.dtype}: call .float() first")
+    shape = (*input.shape[:axes], *[1] * (input.ndim - axes))
+    strides = input._array.strides
+    if p == 1:
+        mask = input.new_zeros(())
+    elif axes < input.ndim or input._array.flags.c_contiguous or 0 in strides:
+        mask = keep_mask(shape, 1 - p, 1 / (1 - p), input.dtype)
+    else:
+        # PyTorch draws in the order of memory, which for a transposed input is another order.
+        order = sorted(range(axes), key=lambda axis: -abs(strides[axis]))
+        mask = keep_mask(tuple(shape[axis] for axis in order), 1 - p, 1 / (1 - p), input.dtype)
+        mask = mask.permute([order.index(axis) for axis in range(axes)])
+    return input.mul_(mask) if inplace else input * mask
+
+
+def check_probability(p: float) -> None:
+    if not 0 <= p <= 1:
+        raise ValueError(f"dropout probability has to be between 0 and 1, but got {p}")

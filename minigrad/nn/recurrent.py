@@ -1,0 +1,279 @@
+"""Recurrent layers: a cell that turns (input, state) into a new state, and a loop over time.
+
+A cell sees its input x and its hidden state h only through two linear maps, `from_input` =
+x W_ihᵀ + b_ih and `from_hidden` = h W_hhᵀ + b_hh, in which the gates lie side by side.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+from minigrad.nn import functional as F
+from minigrad.nn import init
+from minigrad.nn.explain import would_fit
+from minigrad.nn.functional.noise import check_probability
+from minigrad.nn.module import Module
+from minigrad.nn.parameter import Parameter
+from minigrad.ops.creation import empty
+from minigrad.ops.join import cat, stack
+from minigrad.tensor import Tensor
+
+State = tuple[Tensor, ...]  # (h,), or (h, c) in an LSTM
+
+
+class Recurrent(Module):
+    """What a cell and a whole layer share: the weights, and the checks on input and state."""
+
+    gates: ClassVar[int] = 1
+    has_memory: ClassVar[bool] = False
+
+    def __init__(self, input_size: int, hidden_size: int, bias: bool) -> None:
+        super().__init__()
+        if hidden_size < 1:
+            raise ValueError(f"hidden_size must be at least 1, not {hidden_size}")
+        self.input_size = input_size
+        self.hidden_size = hidden_size
+        self.bias = bias
+
+    def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
+        raise NotImplementedError
+
+    def _add_weights(self, suffix: str, inputs: int, outputs: int, **options: Any) -> None:
+        rows = self.gates * self.hidden_size
+        shapes: dict[str, Any] = {"weight_ih": (rows, inputs), "weight_hh": (rows, outputs)}
+        shapes |= dict.fromkeys(("bias_ih", "bias_hh"), (rows,) if self.bias else None)
+        if outputs != self.hidden_size:
+            shapes["weight_hr"] = (outputs, self.hidden_size)
+        for name, shape in shapes.items():
+            self.register_parameter(name + suffix, shape and Parameter(empty(shape, **options)))
+
+    def _linear(self, x: Tensor, name: str) -> Tensor:
+        return F.linear(x, getattr(self, f"weight_{name}"), getattr(self, f"bias_{name}"))
+
+    def reset_parameters(self) -> None:
+        """Draw fresh weights, evenly within ±1/√hidden_size."""
+        bound = 1 / math.sqrt(self.hidden_size)
+        for param in self.parameters():
+            init.uniform_(param, -bound, bound)
+
+    def _check_input(self, input: Tensor, batched_ndim: int) -> None:
+        if input.ndim not in (batched_ndim - 1, batched_ndim):
+            raise ValueError(
+                f"{type(self).__name__} takes a {batched_ndim - 1}D (unbatched) or {batched_ndim}D "
+                f"input, not one of shape {tuple(input.shape)}"
+            )
+
+    def _first_state(self, hx: Any, input: Tensor, lead: tuple[int, ...], outputs: int) -> State:
+        """The state that was given, checked, or zeros."""
+        shapes = [(*lead, outputs), (*lead, self.hidden_size)][: 1 + self.has_memory]
+        if hx is None:
+            return tuple(input.new_zeros(shape) for shape in shapes)
+        state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
+        found = [tuple(part.shape) for part in state]
+        if found != shapes:
+            raise RuntimeError(
+                f"Expected hidden state of shape {' and '.join(map(str, shapes))}, "
+                f"got {' and '.join(map(str, found))}"
+            )
+        return state
+
+    def _advice(self, input: Tensor) -> str | None:
+        return would_fit("input_size", self.input_size, input.shape[-1]) if input.ndim else None
+
+
+class RecurrentCell(Recurrent):
+    """One step of time."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        self._add_weights("", input_size, hidden_size, device=device, dtype=dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor, hx: Any = None) -> Any:
+        self._check_input(input, 2)
+        state = self._first_state(hx, input, tuple(input.shape[:-1]), self.hidden_size)
+        state = self._step(self._linear(input, "ih"), self._linear(state[0], "hh"), state)
+        return state if self.has_memory else state[0]
+
+    def extra_repr(self) -> str:
+        sizes = f"{self.input_size}, {self.hidden_size}"
+        return f"{sizes}, {self._settings(bias=True)}".removesuffix(", ")
+
+
+class RecurrentLayer(Recurrent):
+    """A stack of cells, each run along the whole sequence, in one direction or both."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias)
+        check_probability(dropout)
+        if num_layers < 1:
+            raise ValueError(f"num_layers must be at least 1, not {num_layers}")
+        if proj_size and not (self.has_memory and 0 < proj_size < hidden_size):
+            raise ValueError(f"proj_size={proj_size} needs an LSTM with a larger hidden_size")
+        self.num_layers = num_layers
+        self.batch_first = batch_first
+        self.dropout = float(dropout)
+        self.bidirectional = bidirectional
+        self.proj_size = proj_size
+        self._directions = ("", "_reverse") if bidirectional else ("",)
+        outputs = proj_size or hidden_size
+        for layer in range(num_layers):
+            inputs = outputs * len(self._directions) if layer else input_size
+            for way in self._directions:
+                self._add_weights(f"_l{layer}{way}", inputs, outputs, device=device, dtype=dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Tensor, hx: Any = None) -> tuple[Tensor, Any]:
+        self._check_input(input, 3)
+        swap = self.batch_first and input.ndim == 3
+        x = input.transpose(0, 1) if swap else input
+        if len(x) == 0:
+            raise RuntimeError(f"the sequence is empty: the input has shape {tuple(input.shape)}")
+        lead = (self.num_layers * len(self._directions), *x.shape[1:-1])
+        first = self._first_state(hx, input, lead, self.proj_size or self.hidden_size)
+
+        last: list[State] = []
+        for layer in range(self.num_layers):
+            if layer > 0:
+                x = F.dropout(x, self.dropout, self.training)
+            outputs = []
+            for way in self._directions:
+                start = tuple(part[len(last)] for part in first)
+                output, end = self._sweep(x, start, f"_l{layer}{way}", reverse=bool(way))
+                outputs.append(output)
+                last.append(end)
+            x = cat(outputs, -1)
+        state = tuple(stack(parts) for parts in zip(*last, strict=True))
+        return x.transpose(0, 1) if swap else x, state if self.has_memory else state[0]
+
+    def _sweep(self, x: Tensor, state: State, suffix: str, reverse: bool) -> tuple[Tensor, State]:
+        """Run one cell along x. Returns h at every step, and the last state."""
+        # The input's share does not depend on the state, so one product serves all of time.
+        steps = self._linear(x, f"ih{suffix}").unbind(0)
+        outputs = []
+        for from_input in reversed(steps) if reverse else steps:
+            state = self._step(from_input, self._linear(state[0], f"hh{suffix}"), state)
+            if self.proj_size:
+                state = (F.linear(state[0], getattr(self, f"weight_hr{suffix}")), state[1])
+            outputs.append(state[0])
+        return stack(outputs[::-1] if reverse else outputs), state
+
+    def flatten_parameters(self) -> None:
+        """Nothing to do: PyTorch programs call this to please a GPU library."""
+
+    def extra_repr(self) -> str:
+        changed = self._settings(
+            proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+        )
+        return f"{self.input_size}, {self.hidden_size}, {changed}".removesuffix(", ")
+
+
+class LSTMStep(Recurrent):
+    gates, has_memory = 4, True
+
+    def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
+        write, keep, candidate, show = (from_input + from_hidden).chunk(4, -1)
+        memory = keep.sigmoid() * state[1] + write.sigmoid() * candidate.tanh()
+        return show.sigmoid() * memory.tanh(), memory
+
+
+class GRUStep(Recurrent):
+    gates = 3
+
+    def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
+        x_reset, x_keep, x_new = from_input.chunk(3, -1)
+        h_reset, h_keep, h_new = from_hidden.chunk(3, -1)
+        candidate = (x_new + (x_reset + h_reset).sigmoid() * h_new).tanh()
+        return (candidate + (x_keep + h_keep).sigmoid() * (state[0] - candidate),)
+
+
+class PlainStep(Recurrent):
+    def _choose(self, nonlinearity: str) -> None:
+        if nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"nonlinearity is 'tanh' or 'relu', not {nonlinearity!r}")
+        self.nonlinearity = nonlinearity
+
+    def _step(self, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
+        total = from_input + from_hidden
+        return (total.tanh() if self.nonlinearity == "tanh" else total.relu(),)
+
+
+class LSTMCell(LSTMStep, RecurrentCell):
+    """One step of long short-term memory: `h, c = cell(x, (h, c))`, with x of (N, input_size).
+
+    From the gates i, f, g, o:  c' = σ(f)·c + σ(i)·tanh(g)  and  h' = σ(o)·tanh(c').
+    """
+
+
+class LSTM(LSTMStep, RecurrentLayer):
+    """`LSTMCell` along a sequence: `output, (h, c) = lstm(x, (h, c))`. The state defaults to 0.
+
+    x is (T, N, input_size), or (N, T, input_size) if `batch_first`. The output is the top layer's
+    h at every step; h and c are (num_layers · directions, N, hidden_size).
+    """
+
+
+class GRUCell(GRUStep, RecurrentCell):
+    """One step of a gated recurrent unit: `h = cell(x, h)`.
+
+    From the gates r, z and n = tanh(n_x + σ(r)·n_h):  h' = (1 - σ(z))·n + σ(z)·h.
+    """
+
+
+class GRU(GRUStep, RecurrentLayer):
+    """`GRUCell` along a sequence: `output, h = gru(x, h)`. The shapes are those of `LSTM`."""
+
+
+class RNNCell(PlainStep, RecurrentCell):
+    """One step of a plain recurrent network: h' = tanh(x W_ihᵀ + b_ih + h W_hhᵀ + b_hh)."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, device, dtype)
+        self._choose(nonlinearity)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, {self._settings(nonlinearity='tanh')}".removesuffix(", ")
+
+
+class RNN(PlainStep, RecurrentLayer):
+    """`RNNCell` along a sequence: `output, h = rnn(x, h)`. The rest is as in `LSTM`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **options: Any,
+    ) -> None:
+        super().__init__(input_size, hidden_size, num_layers, *args, **options)
+        self._choose(nonlinearity)

@@ -1,0 +1,59 @@
+"""Tools that treat a model's parameters, or their gradients, as one long vector."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from minigrad.missing import explain_missing
+from minigrad.ops.creation import zeros
+from minigrad.ops.join import cat, stack
+from minigrad.tensor import Tensor
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "parameters_to_vector"]
+
+if not TYPE_CHECKING:
+    __getattr__ = explain_missing(__name__)
+
+
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Shrink all gradients by one factor, to a joint norm of at most `max_norm`.
+
+    Returns the norm that they had.
+    """
+    grads, order = _gradients(parameters), float(norm_type)
+    if not grads:
+        return zeros(())
+    total = stack([grad.norm(order) for grad in grads]).norm(order)
+    if error_if_nonfinite and not math.isfinite(total.item()):
+        raise RuntimeError(f"the gradients' norm is {total.item()}, so they cannot be clipped")
+    factor = float(max_norm) / (total + 1e-6)
+    if not factor >= 1:  # written so that a NaN spreads to every gradient, and is noticed
+        for grad in grads:
+            grad.mul_(factor)
+    return total
+
+
+def clip_grad_value_(
+    parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
+) -> None:
+    """Clamp every cell of every gradient to ±clip_value."""
+    for grad in _gradients(parameters):
+        grad.clamp_(-clip_value, clip_value)
+
+
+def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
+    """All the parameters, flattened and joined."""
+    return cat([param.reshape(-1) for param in parameters])
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    params = [parameters] if isinstance(parameters, Tensor) else parameters
+    return [param.grad.detach() for param in params if param.grad is not None]

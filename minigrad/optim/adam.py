@@ -1,0 +1,86 @@
+"""Adam, and Adam with decoupled weight decay."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from minigrad.optim.fused import fused_step
+from minigrad.optim.optimizer import Group, Optimizer, checked
+from minigrad.tensor import Tensor
+from minigrad_kernels.optim import adam_step
+
+
+class Adam(Optimizer):
+    """Step by the running mean of the gradient, over its running root mean square.
+
+        g = grad + weight_decay · param
+        mean   = β₁ · mean   + (1 - β₁) · g
+        square = β₂ · square + (1 - β₂) · g²
+        param -= lr · (mean / (1 - β₁ᵗ)) / (√(square / (1 - β₂ᵗ)) + eps)
+
+    Both averages start at zero, and dividing by 1 - βᵗ at step t makes up for that. With `amsgrad`
+    the last line uses the largest `square` so far.
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"Invalid beta parameters: {betas}. Give two numbers in [0, 1)")
+        defaults = checked(
+            lr=lr,
+            betas=tuple(betas),
+            eps=eps,
+            weight_decay=weight_decay,
+            amsgrad=amsgrad,
+            maximize=maximize,
+            foreach=foreach,
+            capturable=capturable,
+            differentiable=differentiable,
+            fused=fused,
+            decoupled_weight_decay=decoupled_weight_decay,
+        )
+        super().__init__(params, defaults)
+
+    def _update(self, param: Tensor, grad: Tensor, group: Group) -> None:
+        if group["amsgrad"]:
+            state = self._advance(param, "exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+            peak = state["max_exp_avg_sq"]
+        else:
+            state, peak = self._advance(param, "exp_avg", "exp_avg_sq"), None
+        buffers = (state["exp_avg"], state["exp_avg_sq"], peak)
+        numbers = map(float, (group["lr"], *group["betas"], group["eps"], group["weight_decay"]))
+        step, decoupled = int(state["step"]._array), bool(group["decoupled_weight_decay"])
+        fused_step(adam_step, param, grad, buffers, step, *numbers, decoupled)
+
+
+class AdamW(Adam):
+    """`Adam`, but weight decay stays out of the averages: param *= 1 - lr · weight_decay."""
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(
+            params, lr, betas, eps, weight_decay, amsgrad, decoupled_weight_decay=True, **options
+        )

@@ -1,0 +1,38 @@
+import re
+
+import pytest
+
+import minigrad as mg
+from tests.nn.refusals import REFUSALS, attempt
+
+
+@pytest.mark.parametrize(("call", "kind", "words"), REFUSALS)
+def test_a_bad_call_names_its_cause(call, kind, words):
+    with pytest.raises(kind, match=re.escape(words)):
+        attempt(call, mg)
+
+
+@pytest.mark.parametrize(
+    ("call", "option"),
+    [
+        ("F.interpolate(ones(1, 1, 4, 4), 2, mode='bilinear', antialias=True)", "antialias"),
+        ("nn.Embedding(3, 2, sparse=True)(ones(1).long())", "sparse"),
+        ("optim.Adam([ones(1)], differentiable=True)", "differentiable"),
+    ],
+)
+def test_an_option_that_is_not_built_says_so(call, option):
+    with pytest.raises(NotImplementedError, match=option):
+        attempt(call, mg)
+
+
+def test_a_missing_name_points_to_the_list():
+    for package in (
+        mg.nn,
+        mg.nn.functional,
+        mg.nn.init,
+        mg.nn.utils,
+        mg.optim,
+        mg.optim.lr_scheduler,
+    ):
+        with pytest.raises(AttributeError, match="does not have 'Other'.*docs/api.md"):
+            package.Other()
