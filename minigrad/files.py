@@ -30,7 +30,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(f"cannot write {given}: it is read-only")
 
-    temporary = target.with_name(f".{target.stem[:40]}.{os.urandom(4).hex()}.part{given.suffix}")
+    stem, suffix = target.stem[:40], given.suffix[:20]  # a name has at most 255 bytes
+    temporary = target.with_name(f".{stem}.{os.urandom(4).hex()}.part{suffix}")
     try:
         yield temporary
         with open(temporary, "rb+") as file:

@@ -1,0 +1,73 @@
+"""Saving and loading checkpoints.
+
+A checkpoint is an ordinary safetensors file, which is a flat table of named arrays (`container`).
+One metadata entry holds, as JSON, the dicts, lists and plain values around them (`structure`).
+"""
+
+import io
+import os
+from typing import IO, Any
+
+from minigrad.devices import check_device
+from minigrad.files import replacing
+from minigrad.serialization import container, structure
+
+__all__ = ["load", "save"]
+
+
+def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
+    """Write tensors and plain values, nested in dicts, lists and tuples, to a safetensors file.
+
+    `f` is a path, with any suffix, or a file opened with "wb". A path is replaced in one step, so
+    a save that fails or is killed leaves the old file whole.
+    """
+    _check_file(f, "write", 'save(obj, f) takes a path or a file opened with "wb"')
+    content = container.pack(*structure.flatten(obj))
+    if isinstance(f, str | os.PathLike):
+        with replacing(f) as temporary:
+            temporary.write_bytes(content)
+    else:
+        f.write(content)
+
+
+def load(
+    f: str | os.PathLike[str] | IO[bytes],
+    map_location: Any = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+) -> Any:
+    """Read what `save` wrote. Any other safetensors file gives a dict of its tensors.
+
+    `f` is a path or a file opened with "rb". Loading never runs code from the file, whatever
+    `weights_only` says. Tensors are read into memory on the CPU, the only `map_location` there is.
+    """
+    _check_file(f, "read", 'load(f) takes a path or a file opened with "rb"')
+    _check_location(map_location)
+    name = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", None)
+    name = name if isinstance(name, str) else "the given file"
+    try:
+        if isinstance(f, str | os.PathLike):
+            with open(f, "rb") as file:
+                return structure.restore(*container.unpack(file, name))
+        return structure.restore(*container.unpack(f, name))
+    except ValueError as error:
+        raise CheckpointError(f"cannot load {name}: {error}") from None
+
+
+class CheckpointError(RuntimeError, ValueError):
+    """A file is no whole checkpoint. Programs written for PyTorch catch it as a RuntimeError."""
+
+
+def _check_file(f: Any, method: str, rule: str) -> None:
+    is_binary_file = hasattr(f, method) and not isinstance(f, io.TextIOBase)
+    if not (isinstance(f, str | os.PathLike) or is_binary_file):
+        raise TypeError(f"{rule}, but f is of type {type(f).__name__}")
+
+
+def _check_location(map_location: Any) -> None:
+    if map_location is None or callable(map_location):
+        return
+    targets = map_location.values() if isinstance(map_location, dict) else [map_location]
+    for target in targets:
+        check_device(target)
