@@ -1,8 +1,10 @@
 """Ways to damage a file, and to interrupt the program that writes one."""
 
+import contextlib
 import random
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 
@@ -42,3 +44,14 @@ def mutations(content, count, seed, within=None):
             else:
                 del damaged[at:]
         yield bytes(damaged)
+
+
+@contextlib.contextmanager
+def allocating_under(limit):
+    """Fail if Python and NumPy ever hold `limit` more bytes than they did before the block."""
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < limit
+    finally:
+        tracemalloc.stop()

@@ -7,7 +7,6 @@ import os
 import pickle
 import random
 import signal
-import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -18,7 +17,7 @@ import safetensors.numpy
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.serialization import CheckpointError
-from tests.damage import mutations, needs_file_size_limit, run_with_small_disk
+from tests.damage import allocating_under, mutations, needs_file_size_limit, run_with_small_disk
 
 FIXTURE = Path(__file__).parent / "fixtures" / "checkpoint-format-1.safetensors"
 DTYPES = [mg.bool, mg.uint8, mg.int8, mg.int16, mg.int32, mg.int64]
@@ -289,13 +288,11 @@ BAD_FILES = {
 def test_a_bad_file_is_named_and_explained_without_allocating(tmp_path, kind):
     content, cause = BAD_FILES[kind]
     (tmp_path / "bad.pt").write_bytes(content)
-    tracemalloc.start()
-    try:
-        with pytest.raises(CheckpointError, match=f"cannot load .*bad.pt: .*{cause}"):
-            mg.load(tmp_path / "bad.pt")
-        assert tracemalloc.get_traced_memory()[1] < 30_000_000
-    finally:
-        tracemalloc.stop()
+    with (
+        allocating_under(30_000_000),
+        pytest.raises(CheckpointError, match=f"cannot load .*bad.pt: .*{cause}"),
+    ):
+        mg.load(tmp_path / "bad.pt")
 
 
 def test_a_pickle_is_never_run(tmp_path):

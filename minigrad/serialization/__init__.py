@@ -22,12 +22,13 @@ def save(obj: Any, f: str | os.PathLike[str] | IO[bytes]) -> None:
     a save that fails or is killed leaves the old file whole.
     """
     _check_file(f, "write", 'save(obj, f) takes a path or a file opened with "wb"')
-    content = container.pack(*structure.flatten(obj))
+    pieces = container.pack(*structure.flatten(obj))
     if isinstance(f, str | os.PathLike):
-        with replacing(f) as temporary:
-            temporary.write_bytes(content)
+        with replacing(f) as temporary, temporary.open("wb") as file:
+            file.writelines(pieces)
     else:
-        f.write(content)
+        for piece in pieces:
+            f.write(piece)
 
 
 def load(

@@ -1,8 +1,8 @@
 """Named arrays to and from the bytes of a safetensors file.
 
 The file is 8 bytes that give the header's length, a JSON header that gives each array's dtype,
-shape and place, and then the arrays' bytes. The safetensors library writes and validates it. The
-checks here come first, so as to say what a wrong file is, and to refuse it before reading it all.
+shape and place, and then the arrays' bytes. Writing goes straight from the tensors' memory. Reading
+is validated by the safetensors library, after checks here that say what a wrong file is.
 """
 
 import json
@@ -30,6 +30,7 @@ DTYPES = {
     "F32": "float32",
     "F64": "float64",
 }
+CODES = {name: code for code, name in DTYPES.items()}
 
 # How files that are mistaken for checkpoints begin.
 FOREIGN_FILES = {
@@ -44,25 +45,27 @@ FOREIGN_FILES = {
 }
 
 
-def pack(arrays: dict[str, np.ndarray], description: str) -> bytes:
-    """The bytes of a file that holds `arrays`, with `description` in its metadata."""
-    import safetensors.numpy
-
-    too_long = ValueError(
-        f"cannot save: the names and plain values need more than the {HEADER_LIMIT:,} bytes that "
-        "a safetensors header may hold; keep long lists of numbers as tensors"
-    )
-    if len(description) > HEADER_LIMIT:
-        raise too_long
-    # The library copies memory as it lies, whatever the strides.
-    arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    try:
-        content = safetensors.numpy.save(arrays, {METADATA_KEY: description})
-    except safetensors.SafetensorError as error:
-        raise ValueError(f"cannot save: {error}") from None
-    if int.from_bytes(content[:8], "little") > HEADER_LIMIT:
-        raise too_long
-    return content
+def pack(arrays: dict[str, np.ndarray], description: str) -> list[Any]:
+    """The pieces of a file that holds `arrays`, with `description` in its metadata."""
+    header: dict[str, Any] = {"__metadata__": {METADATA_KEY: description}}
+    pieces, end = [], 0
+    # With the widest types first, each array starts at a multiple of its element's size.
+    for name, array in sorted(arrays.items(), key=lambda pair: -pair[1].itemsize):
+        span = [end, end := end + array.nbytes]
+        header[name] = {
+            "dtype": CODES[array.dtype.name],
+            "shape": array.shape,
+            "data_offsets": span,
+        }
+        pieces.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    if len(text) > HEADER_LIMIT:
+        raise ValueError(
+            f"cannot save: the names and plain values need {len(text):,} bytes, and a safetensors "
+            f"header may hold {HEADER_LIMIT:,}; keep long lists of numbers as tensors"
+        )
+    return [len(text).to_bytes(8, "little") + text, *pieces]
 
 
 def unpack(file: IO[bytes], name: str) -> tuple[dict[str, np.ndarray], str | None]:

@@ -19,7 +19,7 @@ from minigrad import dtypes
 from minigrad.devices import device
 from minigrad.nn.parameter import Parameter, UninitializedParameter
 from minigrad.ops.creation import from_numpy
-from minigrad.serialization.container import DTYPES
+from minigrad.serialization.container import CODES
 from minigrad.size import Size
 from minigrad.tensor import Tensor
 
@@ -81,7 +81,7 @@ class _Writer:
                 )
             case Tensor():
                 return self.tensor(value, keys)
-            case np.ndarray() if value.dtype.name in DTYPES.values():
+            case np.ndarray() if value.dtype.name in CODES:
                 native = value.astype(value.dtype.newbyteorder("="), copy=False)
                 return {"array": self.add(native, keys)}
             case Mapping():

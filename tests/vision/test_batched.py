@@ -68,6 +68,26 @@ def test_usual_transforms_go_a_batch_at_a_time(seed, monkeypatch):
     assert np.array_equal(data.data, original)
 
 
+def noisy(value):
+    return value + mg.rand(1)
+
+
+@pytest.mark.parametrize(
+    "last_steps, relabel",
+    [
+        ([T.Lambda(lambda x: x.view(-1))], None),
+        ([T.RandomHorizontalFlip(), noisy, T.RandomCrop(3)], noisy),
+        ([T.RandomHorizontalFlip()], noisy),
+        ([], lambda label: label * 0.5),
+    ],
+)
+def test_your_own_functions_finish_a_batch_an_image_at_a_time(last_steps, relabel, monkeypatch):
+    data = Images(T.Compose([T.ToTensor(), T.Normalize(0.5, 2), *last_steps]), True, relabel)
+    expected = one_by_one(data)
+    monkeypatch.setattr(ImagesInMemory, "__getitem__", None)
+    assert epoch(data) == expected
+
+
 class Inverted(T.ToTensor):
     def __call__(self, image):
         return 1 - super().__call__(image)
@@ -82,9 +102,9 @@ class Relabelled(Images):
     "data",
     [
         Images(Inverted()),
-        Images(T.Compose([T.RandomCrop(4), T.ToTensor(), lambda x: x + mg.rand(1)])),
+        Images(T.Compose([T.RandomCrop(4), T.ToTensor(), noisy])),
         Images(T.Compose([T.Pad(1, fill=(1, 2, 3)), T.ToTensor()]), colour=True),
-        Images(T.ToTensor(), target_transform=lambda label: label * 0.5),
+        Images(T.Compose([T.RandomCrop(4), T.ToTensor()]), target_transform=noisy),
         Relabelled(T.ToTensor()),
     ],
 )

@@ -4,14 +4,13 @@ import os
 import pickle
 import struct
 import tarfile
-import tracemalloc
 
 import numpy as np
 import pytest
 
 from minigrad.vision.datasets import CIFAR10
 from minigrad.vision.readers import DataError
-from tests.damage import mutations
+from tests.damage import allocating_under, mutations
 
 ROWS = np.random.default_rng(0).integers(0, 256, (2, 3072), np.uint8)
 CLASSES = ["airplane", "automobile", "bird"]
@@ -152,13 +151,8 @@ BAD_BATCHES = {
 def test_a_bad_batch_is_named_and_explained_without_allocating(folder, kind):
     content, cause = BAD_BATCHES[kind]
     (folder / "test_batch").write_bytes(content)
-    tracemalloc.start()
-    try:
-        with pytest.raises(DataError, match=f"test_batch: .*{cause}"):
-            CIFAR10(folder.parent, train=False)
-        assert tracemalloc.get_traced_memory()[1] < 5_000_000
-    finally:
-        tracemalloc.stop()
+    with allocating_under(5_000_000), pytest.raises(DataError, match=f"test_batch: .*{cause}"):
+        CIFAR10(folder.parent, train=False)
 
 
 @pytest.mark.parametrize("name", ["test_batch", "batches.meta"])

@@ -15,7 +15,7 @@ def root(tmp_path):
     pictures = {
         "dog/b.JPG": Image.new("RGB", (9, 6)),
         "dog/a.png": Image.new("RGBA", (4, 7), (1, 2, 3, 4)),
-        "dog/0 more/c.bmp": Image.new("P", (5, 5)),
+        "dog/0 more/c.bmp": Image.new("RGB", (5, 5)).convert("P"),
         "cat/10.png": Image.new("L", (3, 3), 50),
         "cat/9.png": Image.fromarray(np.full((3, 3), 32896, np.uint16)),
         ".ipynb_checkpoints/a.png": Image.new("L", (1, 1)),

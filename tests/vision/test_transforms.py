@@ -164,3 +164,10 @@ def test_gradients_pass_through_transforms():
 def test_mistakes_are_explained(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("convert", [list, np.array, mg.tensor, lambda v: list(mg.tensor(v))])
+@pytest.mark.parametrize("dtype", [mg.float32, mg.float64, mg.bfloat16])
+def test_normalize_takes_statistics_in_any_form(convert, dtype):
+    result = T.Normalize(convert([1.0, 3.0]), convert([2.0, 4.0]))(mg.zeros(2, 1, 1, dtype=dtype))
+    assert (result.flatten().tolist(), result.dtype) == ([-0.5, -0.75], dtype)

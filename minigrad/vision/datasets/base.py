@@ -8,8 +8,9 @@ import numpy as np
 
 from minigrad.ops.creation import from_numpy
 from minigrad.tensor import Tensor
-from minigrad.utils.data import Dataset
-from minigrad.vision.transforms.batched import transform_batch
+from minigrad.utils.data import Dataset, default_collate
+from minigrad.vision.transforms import Compose
+from minigrad.vision.transforms.batched import split_steps, transform_batch
 
 Folder = str | os.PathLike[str]
 Transform = Callable[[Any], Any]
@@ -81,14 +82,22 @@ class ImagesInMemory(LabelledImages):
         image = Image.fromarray(np.asarray(self.data[index]))
         return self._transformed(image, int(self.targets[index]))
 
-    def _whole_batch(self, indices: np.ndarray) -> list[Tensor] | None:
-        if self.target_transform is not None or not isinstance(self.data, Tensor | np.ndarray):
+    def _whole_batch(self, indices: np.ndarray) -> list[Any] | None:
+        if not isinstance(self.data, Tensor | np.ndarray):
             return None
-        images = transform_batch(self.transform, np.asarray(self.data)[indices])
+        relabel = self.target_transform
+        first_steps, other_steps = split_steps(self.transform, more_follows=relabel is not None)
+        images = transform_batch(first_steps, np.asarray(self.data)[indices])
         if images is None:
             return None
         if isinstance(self.targets, Tensor | np.ndarray):
-            labels = np.asarray(self.targets)[indices].reshape(len(indices))
+            labels = np.asarray(self.targets)[indices].reshape(len(indices)).astype(np.int64)
         else:
-            labels = np.array([int(self.targets[index]) for index in indices.tolist()])
-        return [images, from_numpy(labels.astype(np.int64))]
+            labels = np.array([int(self.targets[index]) for index in indices.tolist()], np.int64)
+        if not other_steps and relabel is None:
+            return [images, from_numpy(labels)]
+        finish = Compose(other_steps)
+        pairs = zip(images.numpy(), labels.tolist(), strict=True)
+        return default_collate(
+            [(finish(from_numpy(x)), y if relabel is None else relabel(y)) for x, y in pairs]
+        )

@@ -18,17 +18,33 @@ from minigrad.vision.transforms import transforms as T
 from minigrad.vision.transforms.images import size_of
 
 FLIPS = (T.RandomHorizontalFlip, T.RandomVerticalFlip)
-USUAL = (T.ToTensor, T.Normalize, T.Resize, T.Grayscale, T.Pad, T.CenterCrop, T.RandomCrop, *FLIPS)
+RANDOM = (T.RandomCrop, *FLIPS)
+USUAL = (T.ToTensor, T.Normalize, T.Resize, T.Grayscale, T.Pad, T.CenterCrop, *RANDOM)
 
 
-def transform_batch(transform: Any, pixels: np.ndarray) -> Tensor | None:
-    """`stack([transform(Image.fromarray(image)) for image in pixels])`, or None if we cannot.
+def split_steps(transform: Any, more_follows: bool) -> tuple[list[Any], list[Any]]:
+    """The first steps, which can take a whole batch, and the rest, which need single images.
+
+    A user's function, among the steps or following them, may draw random numbers. Then no random
+    step may run ahead of it, or the draws would come in another order.
+    """
+    steps = list(_steps(transform))
+    may_draw = all(map(_is_usual, steps)) and not more_follows
+    for place, step in enumerate(steps):
+        if not _is_usual(step) or (isinstance(step, RANDOM) and not may_draw):
+            return steps[:place], steps[place:]
+    return steps, []
+
+
+def transform_batch(steps: list[Any], pixels: np.ndarray) -> Tensor | None:
+    """`stack([Compose(steps)(Image.fromarray(image)) for image in pixels])`, or None if we cannot.
 
     `pixels` are bytes of shape (N, H, W) or (N, H, W, 3), and may be overwritten.
     """
-    steps = list(_steps(transform))
     are_images = pixels.dtype == np.uint8 and pixels.ndim >= 3 and pixels.shape[3:] in ((), (3,))
-    if not are_images or not _are_usual(steps):
+    become_tensors = sum(isinstance(step, T.ToTensor) for step in steps) == 1
+    a_draw_is_one_word = dtypes.get_default_dtype() == dtypes.float32
+    if not (are_images and become_tensors and a_draw_is_one_word):
         return None
 
     # One by one, the first image would make all its draws before the second made any. So row i
@@ -39,7 +55,7 @@ def transform_batch(transform: Any, pixels: np.ndarray) -> Tensor | None:
     images = _channels_first(pixels)  # until ToTensor, bytes that stand for Pillow images
     for step in steps:
         if isinstance(step, T.ToTensor):
-            images = T.scale_bytes(images)
+            images = T.scale_bytes(images.numpy())
         elif isinstance(step, T.RandomCrop):
             images = _crop_each(step._padded(images), step.size, words)
         elif isinstance(step, FLIPS):
@@ -59,15 +75,10 @@ def _steps(transform: Any) -> Iterator[Any]:
         yield transform
 
 
-def _are_usual(steps: list[Any]) -> bool:
-    kinds = [type(step) for step in steps]  # exact types: a subclass may do anything
-    fills = [getattr(step, "fill", 0) for step in steps]
-    return (
-        all(kind in USUAL for kind in kinds)
-        and kinds.count(T.ToTensor) == 1
-        and all(isinstance(fill, int) and 0 <= fill <= 255 for fill in fills)
-        and dtypes.get_default_dtype() == dtypes.float32  # a float64 draw takes two words
-    )
+def _is_usual(step: Any) -> bool:
+    fill = getattr(step, "fill", 0)
+    is_byte = isinstance(fill, int) and 0 <= fill <= 255
+    return type(step) in USUAL and is_byte  # the exact type: a subclass may do anything
 
 
 def _count_draws(steps: list[Any], height: int, width: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import dtypes
-from minigrad.ops.creation import as_tensor, from_numpy
+from minigrad.ops.creation import from_numpy
 from minigrad.ops.join import cat
 from minigrad.ops.random import rand, randint
 from minigrad.tensor import Tensor
@@ -75,13 +75,15 @@ class ToTensor(_Transform):
             pixels = np.asarray(image.convert("L"))
         if pixels.dtype.kind == "u" and pixels.itemsize == 2:
             pixels = pixels.astype(np.int32)  # tensors have no uint16
-        planes = from_numpy(np.atleast_3d(pixels).transpose(2, 0, 1).copy())
-        return scale_bytes(planes) if pixels.dtype == np.uint8 else planes
+        planes = np.atleast_3d(pixels).transpose(2, 0, 1).copy()
+        return scale_bytes(planes) if planes.dtype == np.uint8 else from_numpy(planes)
 
 
-def scale_bytes(pixels: Tensor) -> Tensor:
+def scale_bytes(pixels: np.ndarray) -> Tensor:
     """Bytes from 0 to 255 as floats from 0 to 1."""
-    return pixels.to(dtypes.get_default_dtype()) / 255
+    floats = pixels.astype(dtypes.get_default_dtype()._numpy)
+    floats /= floats.dtype.type(255)
+    return from_numpy(floats)
 
 
 class ToPILImage(_Transform):
@@ -127,19 +129,19 @@ class Normalize(_Transform):
         if image.ndim < 3:
             raise ValueError(f"Normalize takes shape (..., C, H, W), but got {tuple(image.shape)}")
         mean, std = _per_channel("mean", self.mean, image), _per_channel("std", self.std, image)
-        if not std.all():
+        if not std.numpy().all():
             raise ValueError(f"Normalize cannot divide by zero, but std is {self.std}")
-        return (image.sub_(mean) if self.inplace else image - mean).div_(std)
+        return image.sub_(mean).div_(std) if self.inplace else (image - mean) / std
 
 
 def _per_channel(name: str, values: Any, image: Tensor) -> Tensor:
-    column = as_tensor(values, dtype=image.dtype).reshape(-1, 1, 1)
+    column = np.asarray(values, np.float64).astype(image.dtype._numpy).reshape(-1, 1, 1)
     if len(column) not in (1, image.shape[-3]):
         raise RuntimeError(
             f"Normalize needs a {name} for each of the image's {image.shape[-3]} channels, "
             f"but got {len(column)}: {values}"
         )
-    return column
+    return from_numpy(column)
 
 
 class Resize(_Transform):
