@@ -24,10 +24,10 @@ class ModuleSequence(Module):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self._slice(list(self._modules.items())[index])
-        return self._modules[self._name(index)]
+        return self._modules[self._name_at(index)]
 
     def __setitem__(self, index: int, module: Module) -> None:
-        self.add_module(self._name(index), module)
+        self.add_module(self._name_at(index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
@@ -67,7 +67,7 @@ class ModuleSequence(Module):
         del self[key]
         return module
 
-    def _name(self, index: int) -> str:
+    def _name_at(self, index: int) -> str:
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"index {index} is out of range for {len(self)} modules")
         return list(self._modules)[index]

@@ -6,6 +6,7 @@ enclosing module, innermost first: the first is the culprit, and each later one 
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 from minigrad.tensor import Tensor
@@ -19,8 +20,11 @@ def explain(error: Exception, module: Module, inputs: list[Any]) -> None:
     if "_culprit" not in vars(error):
         if not is_about_arguments(error):
             return
+        description = type(module).__name__, "."
+        with contextlib.suppress(Exception):  # a user's broken repr must not hide the real error
+            description = describe(module, inputs)
         # Only plain values are kept, so the error can be pickled and holds no model alive.
-        vars(error)["_culprit"] = (id(module), error.args[0], *describe(module, inputs))
+        vars(error)["_culprit"] = (id(module), error.args[0], *description)
     identity, message, layer, details = vars(error)["_culprit"]
     if identity != id(module):
         modules = module.named_modules(remove_duplicate=False)

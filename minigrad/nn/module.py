@@ -100,9 +100,10 @@ class Module:
         if name not in entries and hasattr(self, name):
             raise KeyError(f"attribute '{name}' already exists")
         if value is not None and not isinstance(value, kind):
+            hint = f" (write {value.__name__}(), with brackets)" if isinstance(value, type) else ""
             raise TypeError(
                 f"cannot assign a {type(value).__name__} to '{name}' of {type(self).__name__}: "
-                f"it takes a {kind.__name__} or None"
+                f"it takes a {kind.__name__} or None{hint}"
             )
         entries[name] = value
 

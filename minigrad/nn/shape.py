@@ -8,6 +8,7 @@ from typing import Any
 from minigrad.nn import functional as F
 from minigrad.nn.functional.arguments import Sizes, each_axis
 from minigrad.nn.module import Module
+from minigrad.ops.lines import check_tensors
 from minigrad.tensor import Tensor
 
 
@@ -30,6 +31,7 @@ class Flatten(Module):
         self.end_dim = end_dim
 
     def forward(self, input: Tensor) -> Tensor:
+        check_tensors("Flatten", input=input)  # NumPy's arrays have another `flatten`
         return input.flatten(self.start_dim, self.end_dim)
 
     def extra_repr(self) -> str:

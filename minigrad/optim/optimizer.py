@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -66,6 +67,8 @@ class Optimizer:
                 )
             if id(param) in taken:
                 raise ValueError("some parameters appear in more than one parameter group")
+        if len(set(map(id, params))) < len(params):
+            warnings.warn("a parameter is listed twice, so each step moves it twice", stacklevel=3)
         param_group["params"] = params
         for name, default in self.defaults.items():
             param_group.setdefault(name, default)

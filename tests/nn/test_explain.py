@@ -100,3 +100,11 @@ def test_no_advice_when_the_shape_is_not_the_trouble():
 def test_an_argument_that_makes_no_sense_keeps_its_own_error():
     for layer in (nn.MaxPool2d((2, 2, 2)), nn.MaxPool2d(2, dilation=0), nn.MaxPool2d(2, 0)):
         assert "would fit" not in message_of(Net(layer), mg.ones(1, 1, 4, 4))
+
+
+def test_a_broken_repr_does_not_hide_the_error():
+    class Broken(nn.Linear):
+        def extra_repr(self):
+            return self.missing
+
+    assert "`features.0` of Net, Broken." in message_of(Net(Broken(2, 3)), mg.ones(4))

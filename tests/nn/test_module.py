@@ -135,6 +135,7 @@ def test_state_dict_round_trip():
     state = source.state_dict()
     assert "scratch" not in state and not state["scale"].requires_grad
     assert repr(target.load_state_dict(state)) == "<All keys matched successfully>"
+    target.load_state_dict(target.state_dict())
     assert values(target) == values(source)
     state["scale"].zero_()
     assert source.scale.tolist() == [0, 0] and target.scale.tolist() == [1, 1]

@@ -36,3 +36,8 @@ def test_a_missing_name_points_to_the_list():
     ):
         with pytest.raises(AttributeError, match="does not have 'Other'.*docs/api.md"):
             package.Other()
+
+
+def test_a_hopeless_size_is_refused_at_once():
+    with pytest.raises(MemoryError):
+        attempt("F.interpolate(ones(1, 1, 2, 2), scale_factor=1e8)", mg)

@@ -142,3 +142,8 @@ def test_a_users_optimizer():
 
     param = nn.Parameter(mg.zeros(1))
     assert descend(SignDescent([param], 0.5), param, 3) == [1.5]
+
+
+def test_a_parameter_listed_twice_gets_a_warning():
+    with pytest.warns(UserWarning, match="twice"):
+        optim.SGD([start()] * 2)

@@ -10,11 +10,13 @@ from typing import Any
 from minigrad import dtypes
 from minigrad.autograd import Function
 from minigrad.ops.cast import widen
+from minigrad.ops.lines import check_tensors
 from minigrad.tensor import Tensor
 
 
 def evaluate(formula: Callable[[Tensor], Tensor], input: Tensor, inplace: bool = False) -> Tensor:
     """`formula(input)`, with half precision widened first and rounded once."""
+    check_tensors("activation", input=input)
     if not input.dtype.is_floating_point:
         raise RuntimeError(f"this activation takes floats, not {input.dtype}: call .float() first")
     if inplace:  # backward needs the old values, so the formula works on a copy
@@ -24,6 +26,7 @@ def evaluate(formula: Callable[[Tensor], Tensor], input: Tensor, inplace: bool =
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """max(x, 0)."""
+    check_tensors("relu", input=input)
     return input.relu_() if inplace else input.relu()
 
 
@@ -98,7 +101,12 @@ def logsigmoid(input: Tensor) -> Tensor:
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """log(1 + exp(beta · x)) / beta, or just x where beta · x > threshold."""
-    return evaluate(lambda x: x.where(beta * x > threshold, logsigmoid(-beta * x) / -beta), input)
+
+    def formula(x: Tensor) -> Tensor:
+        curve = (0 - logsigmoid(-beta * x)) / beta  # a plain minus would turn 0 into -0
+        return x.where(beta * x > threshold, curve)
+
+    return evaluate(formula, input)
 
 
 def softmax(

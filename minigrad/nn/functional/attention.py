@@ -36,6 +36,8 @@ def scaled_dot_product_attention(
         )
     if min(query.ndim, key.ndim, value.ndim) < 2:
         raise RuntimeError("query, key and value must have at least 2 dimensions: (length, size)")
+    if is_causal and attn_mask is not None:
+        raise RuntimeError("give attn_mask or is_causal=True, not both: fold one into the other")
     if enable_gqa:
         key, value = share_heads(key, query.shape[-3]), share_heads(value, query.shape[-3])
     if scale is None:

@@ -11,6 +11,7 @@ from typing import Any
 from minigrad.autograd import Function
 from minigrad.nn.functional.activation import logsigmoid
 from minigrad.ops.cast import widen
+from minigrad.ops.lines import check_tensors
 from minigrad.ops.promotion import result_type
 from minigrad.tensor import Tensor
 
@@ -140,11 +141,12 @@ def binary_cross_entropy_with_logits(
     check_binary_target(input, target)
     x, t = widen(input), widen(target)
     positive = t if pos_weight is None else t * pos_weight
-    terms = (t - 1) * logsigmoid(-x) - positive * logsigmoid(x)
+    terms = 0 - positive * logsigmoid(x) - (1 - t) * logsigmoid(-x)
     return finish(terms, target, target, choose_reduction(size_average, reduce, reduction), weight)
 
 
 def check_binary_target(input: Tensor, target: Tensor) -> None:
+    check_tensors("binary cross entropy", input=input, target=target)
     if target.shape != input.shape:
         raise ValueError(
             f"Target size {tuple(target.shape)} must be the same as input size {tuple(input.shape)}"
@@ -154,6 +156,7 @@ def check_binary_target(input: Tensor, target: Tensor) -> None:
 
 
 def difference(input: Tensor, target: Tensor) -> Tensor:
+    check_tensors("loss", input=input, target=target)
     if input.shape != target.shape:
         warnings.warn(
             f"Using a target size {tuple(target.shape)} that is different to the input size "

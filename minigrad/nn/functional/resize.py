@@ -36,6 +36,8 @@ def interpolate(
     """
     check_mode(input, mode, align_corners, antialias)
     sizes, steps = new_grid(tuple(input.shape), size, scale_factor, bool(recompute_scale_factor))
+    # Asking for the memory, without touching it, refuses a hopeless size before any work is done.
+    np.empty((max(input.shape[0] * input.shape[1], 1), *sizes), np.float32)
     if mode == "area":
         pools = (adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d)
         return pools[len(sizes) - 1](input, sizes)
@@ -65,6 +67,8 @@ def nearest(x: Tensor, axis: int, count: int, step: float, exact: bool) -> Tenso
 def blend(x: Tensor, axis: int, count: int, step: float, cubic: bool, corners: bool) -> Tensor:
     """New cell i mixes the 2 old cells around its centre, or 4 if `cubic`. The edges repeat."""
     n = x.shape[axis]
+    if count == n and not cubic:  # as in PyTorch, whatever the step
+        return x.clone()
     i = np.arange(count, dtype=x.dtype._numpy)
     places = i * ((n - 1) / max(count - 1, 1)) if corners else (i + 0.5) * step - 0.5
     terms = []

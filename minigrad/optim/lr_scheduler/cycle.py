@@ -138,5 +138,5 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         self._set(self.get_lr())
 
     def get_lr(self) -> list[float]:
-        height = cosine(self.T_cur / self.T_i)
+        height = cosine(self.T_cur, self.T_i)
         return [self.eta_min + (base - self.eta_min) * height for base in self.base_lrs]

@@ -123,21 +123,21 @@ class CosineAnnealingLR(RelativeLR):
         super().__init__(optimizer, last_epoch)
 
     def _rate_at(self, epoch: float, base: float) -> float:
-        return self.eta_min + (base - self.eta_min) * cosine(epoch / self.T_max)
+        return self.eta_min + (base - self.eta_min) * cosine(epoch, self.T_max)
 
     def get_lr(self) -> list[float]:
         if self._is_initial:
             return self._rates()
-        now, before = (cosine(e / self.T_max) for e in (self.last_epoch, self.last_epoch - 1))
+        now, before = (cosine(e, self.T_max) for e in (self.last_epoch, self.last_epoch - 1))
         if before == 0:  # at the very bottom there is nothing left to multiply
             pairs = zip(self._rates(), self.base_lrs, strict=False)
             return [rate + (base - self.eta_min) * now for rate, base in pairs]
         return [now / before * (rate - self.eta_min) + self.eta_min for rate in self._rates()]
 
 
-def cosine(progress: float) -> float:
-    """Falls smoothly from 1 to 0 as `progress` goes from 0 to 1."""
-    return (1 + math.cos(math.pi * progress)) / 2
+def cosine(progress: float, length: float = 1) -> float:
+    """Falls smoothly from 1 to 0 as `progress` goes from 0 to `length`."""
+    return (1 + math.cos(math.pi * progress / length)) / 2
 
 
 def at_least_one(name: str, value: int) -> int:
