@@ -1,5 +1,61 @@
-"""Which version of a kernel runs, and the lab for writing your own."""
+"""Which version of a kernel runs, and the lab for writing your own.
+
+report = kernels.check("softmax", my_softmax)     # is it right, and if not, why?
+with kernels.replace("softmax", my_softmax):      # train on it
+    ...
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from minigrad.kernels.dispatch import info, run, use
+from minigrad_kernels.geometry import Window
 
-__all__ = ["info", "run", "use"]
+if TYPE_CHECKING:
+    from minigrad.kernels.lab.catalog import compiled, names, twin
+    from minigrad.kernels.lab.checker import check
+    from minigrad.kernels.lab.compiler import CompileError, compile
+    from minigrad.kernels.lab.listing import show
+    from minigrad.kernels.lab.racing import race
+    from minigrad.kernels.lab.replacement import replace
+
+__all__ = [
+    "CompileError",
+    "Window",
+    "check",
+    "compile",
+    "compiled",
+    "info",
+    "names",
+    "race",
+    "replace",
+    "run",
+    "show",
+    "twin",
+    "use",
+]
+
+# Every `import minigrad` loads this file, so the lab waits until one of its names is used.
+_LAB = {
+    **dict.fromkeys(("names", "twin", "compiled"), "catalog"),
+    **dict.fromkeys(("compile", "CompileError"), "compiler"),
+    **{"check": "checker", "show": "listing", "race": "racing", "replace": "replacement"},
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAB:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.lab.{_LAB[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext minigrad.kernels` adds the `%%cython` cell magic."""
+    from minigrad.kernels.lab.notebook import register
+
+    register(shell)

@@ -1,0 +1,52 @@
+"""The kernels by name."""
+
+import difflib
+import functools
+import inspect
+
+from minigrad.kernels import dispatch
+from minigrad.kernels.dispatch import Kernel
+from minigrad_kernels import loader
+
+
+def names() -> list[str]:
+    """The name of every kernel, family by family."""
+    return list(loader.twins())
+
+
+def twin(name: str) -> Kernel:
+    """The plain Python function that defines what the kernel called `name` computes."""
+    if not isinstance(name, str):
+        raise TypeError(f'a kernel is named by a string, such as "softmax", not by {name!r}')
+    if name not in loader.twins():
+        close = difflib.get_close_matches(name, names(), n=1)
+        guess = f"Did you mean {close[0]!r}? " if close else ""
+        raise ValueError(f"there is no kernel {name!r}. {guess}There are: {', '.join(names())}.")
+    return loader.twins()[name]
+
+
+def compiled(name: str) -> Kernel:
+    """The Cython kernel called `name`, for the instruction set in use."""
+    return dispatch.compiled(twin(name).__name__)
+
+
+def family(name: str) -> str:
+    """The file that a kernel lives in: "pool" for `pool.py` and `_pool.pyx`."""
+    return twin(name).__module__.rpartition(".")[2]
+
+
+@functools.cache
+def parameters(name: str) -> tuple[str, ...]:
+    return tuple(inspect.signature(twin(name)).parameters)
+
+
+def signature(name: str) -> str:
+    return f"{name}({', '.join(parameters(name))})"
+
+
+def require_function(name: str, function: object) -> None:
+    if not callable(function):
+        raise TypeError(
+            f"expected a function like {signature(name)}, but got {type(function).__name__}. "
+            f"Pass the function itself, without calling it."
+        )

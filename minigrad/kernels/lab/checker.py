@@ -1,0 +1,78 @@
+"""`check`: try a function on many inputs, and say what is wrong with it."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.kernels.dispatch import Kernel
+from minigrad.kernels.lab.catalog import require_function, twin
+from minigrad.kernels.lab.diagnosis import diagnose
+from minigrad.kernels.lab.judge import Verdict
+from minigrad.kernels.lab.report import Report
+from minigrad.kernels.lab.shrink import shrink
+from minigrad.kernels.lab.trials import large, trials
+
+FLOATS = ("float32", "float64")
+
+
+def check(name: str, function: Kernel, *, dtypes: Sequence[Any] = FLOATS) -> Report:
+    """Compare `function` with the twin of the kernel `name`, and return a `Report`.
+
+    If they differ, the report has the smallest input that shows it, and names the likely mistake.
+    That comes from what the function does, never from its source, so it may be in any language.
+    For a function that takes only one kind of float, pass `dtypes=["float32"]`.
+    """
+    require_function(twin(name).__name__, function)
+    floats = _floats(dtypes)
+    passed: dict[str, bool] = {}
+    failures = []
+    count = 0
+    for title, cases in trials(name, floats):
+        passed.setdefault(title, True)
+        for case in cases:
+            count += 1
+            if (verdict := Verdict(case, function)).kind:
+                passed[title] = False
+                failures.append(verdict)
+                break
+    if not failures:
+        verdicts = _on_large_inputs(name, function, floats[0])
+        failures = [verdict for verdict in verdicts if verdict.kind]
+        passed["large inputs, run many times"] = not failures
+        count += len(verdicts)
+    if not failures:
+        return Report(name, passed, count, floats)
+
+    # A race can give the same wrong result twice, and then it looks like any other mistake.
+    again = Verdict(failures[0].case, function, runs=8)
+    first = again if again.kind == "varies" else failures[0]
+    smallest, finished = shrink(first)
+    return Report(name, passed, count, floats, smallest, finished, diagnose(smallest, first))
+
+
+def _on_large_inputs(name: str, function: Kernel, dtype: str) -> list[Verdict]:
+    """Threads only collide when each has real work. Grow the input for as long as time allows."""
+    verdicts = []
+    for batch in (2, 8, 32, 128):
+        start = time.monotonic()
+        verdicts.append(Verdict(large(name, batch, dtype), function))
+        if not verdicts[-1].kind:
+            runs = min(12, int(0.1 / max(verdicts[-1].run.seconds, 1e-6)))
+            if runs > 2:
+                verdicts[-1] = Verdict(verdicts[-1].case, function, runs)
+        if verdicts[-1].kind or time.monotonic() - start > 0.15:
+            break
+    return verdicts
+
+
+def _floats(dtypes: Any) -> list[str]:
+    listed = dtypes if isinstance(dtypes, list | tuple) else [dtypes]
+    floats = [
+        str(np.dtype(dtype) if isinstance(dtype, type) else dtype).rpartition(".")[2]
+        for dtype in listed
+    ]
+    if not floats or not set(floats) <= set(FLOATS):
+        raise ValueError(f'dtypes must hold "float32", "float64" or both, not {dtypes!r}')
+    return floats

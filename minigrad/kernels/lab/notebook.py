@@ -1,0 +1,28 @@
+"""The `%%cython` cell magic. Unlike Cython's own, it raises an error if the cell does not compile."""
+
+from typing import Any
+
+from minigrad.kernels.lab.compiler import annotation, compile
+
+
+def register(shell: Any) -> None:
+    from IPython.core.error import UsageError
+    from IPython.display import HTML
+
+    def cython(line: str, cell: str) -> Any:
+        """Compile the cell with `minigrad.kernels.compile`, and import the names that it defines.
+
+        `%%cython -a` also shows which lines call Python.
+        """
+        if line.strip() not in ("", "-a", "--annotate"):
+            raise UsageError(
+                f"minigrad's %%cython takes only -a, not {line.strip()!r}. OpenMP is already on. "
+                f"Other flags go in the cell: # distutils: extra_compile_args = ..."
+            )
+        module = compile(f"\n{cell}")  # line 1 of the cell is the magic's own
+        shell.push({key: value for key, value in vars(module).items() if not key.startswith("__")})
+        if line.strip():
+            return HTML(annotation(str(module.__file__)).read_text(encoding="utf-8"))
+        return None
+
+    shell.register_magic_function(cython, "cell")
