@@ -1,0 +1,137 @@
+"""A master: the one folder from which the hand-out, the grades and the autograder all come."""
+
+import difflib
+import math
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from minigrad.course.errors import CourseError
+from minigrad.course.forbidden import home_of
+from minigrad.course.markers import has_markers, strip_file
+from minigrad.course.parts import Part, read_parts
+from minigrad.course.text import decode
+
+BUNDLED = Path(__file__).resolve().parent / "assignments"
+SETTINGS, BRIEF, CHECKS = "assignment.toml", "README.md", "checks.py"
+RUNNABLE = (".py", ".pyx", ".ipynb")
+_DEFAULTS = {"submit": "", "seconds": 30, "megabytes": 1024, "forbid": [], "include": []}
+
+
+@dataclass(frozen=True)
+class Master:
+    folder: Path
+    submit: str  # the name of the file that students hand in
+    seconds: float  # for each part
+    megabytes: float
+    forbid: list[str]
+    parts: list[Part]
+    handout: dict[str, bytes]  # the student's files, by their paths in the folder
+    answers: list[str]  # those of them that the student writes in
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def title(self) -> str:
+        return title_of(self.folder)
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{SETTINGS}"))
+
+
+def title_of(folder: Path) -> str:
+    """The first heading of the brief."""
+    lines = decode((folder / BRIEF).read_bytes()).splitlines()
+    return next((line[2:].strip() for line in lines if line.startswith("# ")), folder.name)
+
+
+def find_master(name: str) -> Master:
+    """One of minigrad's assignments, or the folder `name` if there is a slash in it."""
+    if "/" in name or os.sep in name or name in (".", ".."):
+        return read_master(Path(name).expanduser())
+    if name.replace("-", "_") in bundled_names():
+        return read_master(BUNDLED / name.replace("-", "_"))
+    if name and Path(name).is_dir():
+        hint = f"For the master in the folder of that name, write ./{name}"
+    elif close := difflib.get_close_matches(name, bundled_names(), 1):
+        hint = f"Did you mean {close[0]}?"
+    else:
+        hint = f"There are: {', '.join(bundled_names())}. Give your own as a path, with a slash."
+    raise CourseError(f"there is no assignment called {name!r}. {hint}")
+
+
+def read_master(folder: Path) -> Master:
+    """Read a master, or a hand-out, which is a master with less in it."""
+    if not folder.is_dir():
+        raise CourseError(f"there is no folder {folder}")
+    if missing := [name for name in (SETTINGS, BRIEF, CHECKS) if not (folder / name).is_file()]:
+        raise CourseError(f"{folder} is not an assignment: it has no {' and no '.join(missing)}")
+    settings = _read_settings(folder / SETTINGS)
+    folder = folder.resolve()
+    files = _files_to_hand_out(folder, settings["submit"], settings.pop("include"))
+    handout = {name: strip_file(name, data) for name, data in files.items()}
+    try:
+        compile(handout[CHECKS], CHECKS, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise CourseError(f"{CHECKS}, as students would get it, is not Python: {error}") from None
+    answers = [n for n in files if n == settings["submit"] or has_markers(files[n], "SOLUTION")]
+    parts = read_parts(folder / CHECKS)
+    return Master(folder, **settings, parts=parts, handout=handout, answers=answers)
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings: dict[str, Any] = _DEFAULTS | tomllib.loads(decode(path.read_bytes()))
+    except tomllib.TOMLDecodeError as error:
+        raise CourseError(f"{path}: {error}") from None
+    for key, value in settings.items():
+        if key not in _DEFAULTS:
+            raise CourseError(f"{path}: {key!r} is not one of {', '.join(_DEFAULTS)}")
+        if key == "submit":
+            wanted = "the name of a .py, .pyx or .ipynb file in the same folder"
+            fits = isinstance(value, str) and value.endswith(RUNNABLE) and value != CHECKS
+            fits = fits and Path(value).name == value and (path.parent / value).is_file()
+        elif key in ("seconds", "megabytes"):
+            wanted = "a number above 0 and up to a million"
+            fits = type(value) in (int, float) and math.isfinite(value) and 0 < value <= 1e6
+        else:
+            wanted = "a list of names in quotes"
+            fits = isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+        if not fits:
+            raise CourseError(f"{path}: {key} must be {wanted}, not {value!r}")
+    for name in settings["forbid"]:
+        try:
+            home_of(name)
+        except CourseError as error:
+            raise CourseError(f"{path}: {error}") from None
+    return settings
+
+
+def files_in(folder: Path) -> list[str]:
+    """The paths of the files in a folder and below it, less caches and dot-files."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        found += [Path(parent, name) for name in files if not name.startswith(".")]
+    return sorted(path.relative_to(folder).as_posix() for path in found if path.is_file())
+
+
+def _files_to_hand_out(folder: Path, submit: str, include: list[str]) -> dict[str, bytes]:
+    """Only what is meant for students. Compiled files, exports and old drafts hold answers too."""
+    names = [BRIEF, submit, CHECKS, SETTINGS]
+    for path in sorted(folder.iterdir()):
+        is_source = path.suffix in (*RUNNABLE, ".pxd", ".md") and not path.name.startswith(".")
+        if is_source and path.is_file() and has_markers(path.read_bytes()):
+            names.append(path.name)
+    for entry in include:
+        path = folder / entry
+        if Path(entry).is_absolute() or ".." in Path(entry).parts or not path.exists():
+            raise CourseError(f"{folder / SETTINGS}: include names {entry!r}, which is not inside")
+        inside = files_in(path) if path.is_dir() else [""]
+        names += [Path(entry, name).as_posix() for name in inside]
+    return {name: (folder / name).read_bytes() for name in names}

@@ -1,0 +1,110 @@
+"""The process in which a student's code runs: `python -m minigrad.course.worker FOLDER`.
+
+FOLDER has the job, and the student's files under `work/`. All that the grader learns goes into a
+file there as it happens, so the grader knows how far this process got, however it ends.
+"""
+
+import faulthandler
+import json
+import os
+import random
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import minigrad
+from minigrad.course import forbidden, live
+from minigrad.course.compiling import compile_mended, load_compiled
+from minigrad.course.errors import CourseError, SubmissionError
+from minigrad.course.explaining import NotDefined, explain
+from minigrad.course.limits import limit_this_process
+from minigrad.course.loading import Tell, Work, load
+from minigrad.course.master import CHECKS
+from minigrad.course.parts import Part, read_parts
+from minigrad.course.process import CLEAR, CRASH, EVENTS, JOB, WORK
+from minigrad.course.text import decode
+
+
+class Worker:
+    def __init__(self, folder: Path, tell: Tell, crash: int) -> None:
+        self.job = json.loads((folder / JOB).read_bytes())
+        self.file = folder / WORK / self.job["submit"]
+        self.checks = Path(self.job["master"], CHECKS)
+        self.tell, self.crash = tell, crash
+
+    def run(self) -> None:
+        live.grading = True
+        parts = {part.name: part for part in read_parts(self.checks)}
+        sys.path.append(str(self.file.parent))  # last, or a student's random.py would hide Python's
+        # Our own solutions are in the package, one import away.
+        sys.modules["minigrad.course.assignments"] = None  # type: ignore[assignment]
+        sys.argv = [self.file.name]
+        limit_this_process(self.job["megabytes"])
+        if self.job["part"] is None:
+            self.begin("compiling")
+            module = compile_mended(decode(self.file.read_bytes()), self.file.name, self.tell)
+            self.tell(passed=True, compiled=[module.__name__, module.__file__])
+            return
+        self.begin("loading")
+        if self.job["compiled"]:
+            names = vars(load_compiled(*self.job["compiled"]))
+        else:
+            names = load(self.file, self.job["skip"], self.tell)
+        self.check(parts[self.job["part"]], Work(names, self.file.name))
+
+    def begin(self, stage: str) -> None:
+        """Start the clock. Its thread needs no GIL, so it can stop a loop in C too."""
+        random.seed(0)
+        np.random.seed(0)
+        minigrad.manual_seed(0)
+        self.tell(stage=stage, at=None)
+        os.write(1, CLEAR)
+        faulthandler.dump_traceback_later(self.job["seconds"], exit=True, file=self.crash)
+
+    def check(self, part: Part, work: Work) -> None:
+        visible = decode((self.file.parent / CHECKS).read_bytes())
+        self.begin("checking")
+        remark = failure = None
+        with forbidden.watching(self.job["forbid"]) as calls:
+            start = time.perf_counter()
+            try:
+                remark = part(work)
+            except BaseException as error:
+                failure = error
+            seconds = time.perf_counter() - start
+        if calls:
+            self.tell(passed=False, seconds=seconds, text=forbidden.refusal(calls[0]))
+        elif failure is not None:
+            text = explain(failure, self.checks, visible, [self.file.name, str(self.file.parent)])
+            missing = isinstance(failure, NotDefined | NameError)
+            self.tell(passed=False, seconds=seconds, text=text, missing=missing)
+        elif isinstance(remark, str | None):
+            self.tell(passed=True, seconds=seconds, text=remark or "")
+        else:
+            raise CourseError(
+                f"{self.checks}: {part.name} returned {type(remark).__name__}. A part fails by "
+                "raising, as `assert` does, and returns a string or nothing"
+            )
+
+
+def main(folder: Path) -> None:
+    events, crash = (os.open(folder / name, os.O_WRONLY | os.O_APPEND) for name in (EVENTS, CRASH))
+    faulthandler.enable(crash)
+
+    def tell(**event: Any) -> None:
+        os.write(events, json.dumps(event).encode() + b"\n")
+
+    try:
+        Worker(folder, tell, crash).run()
+    except SubmissionError as error:
+        tell(passed=False, text=str(error))
+    except CourseError as error:
+        tell(broken=str(error))
+    os._exit(0)  # without waiting for threads that the student left running
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
