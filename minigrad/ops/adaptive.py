@@ -11,9 +11,9 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.knot import wrap
 from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import check_floating, check_room, check_tensors
 from minigrad.ops.gather import Gather
-from minigrad.ops.lines import check_floating, check_tensors
-from minigrad.ops.sliding import Sizes, check_images, of_rank, per_axis
+from minigrad.ops.sliding import Sizes, check_images, numbered, of_rank, per_axis, strides_of
 from minigrad.ops.window import WindowExtreme, WindowSum
 
 if TYPE_CHECKING:
@@ -40,15 +40,15 @@ def adaptive_avg_pool(rank: int, /, input: Tensor, output_size: OutputSize) -> T
 def adaptive_max_pool(
     rank: int, /, input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
-    """The largest cell in each window of `adaptive_avg_pool`, with ties and indices as in max_pool."""
+    """The largest cell in each window of `adaptive_avg_pool`. Ties go as in `max_pool`."""
     sizes = _output_size(f"adaptive_max_pool{rank}d", rank, input, output_size)
-    y, plane = widen(input), input.shape[-rank:]
-    cells = wrap(np.broadcast_to(np.arange(math.prod(plane)).reshape(plane), input.shape))
+    y = widen(input)
+    cells = numbered(input, rank) if return_indices else None
     for windows in _windows(input, sizes):
         y, index = WindowExtreme.apply(y, windows, True, False)
-        if return_indices:  # the cells' numbers follow the winners
+        if cells is not None:  # the cells' numbers follow the winners
             cells = Gather.apply(cells, windows[0], index._array)
-    return (cast(y, input.dtype), cells) if return_indices else cast(y, input.dtype)
+    return cast(y, input.dtype) if cells is None else (cast(y, input.dtype), cells)
 
 
 def _windows(input: Tensor, sizes: tuple[int, ...]) -> Iterator[tuple]:
@@ -65,12 +65,10 @@ def _output_size(op: str, rank: int, input: Tensor, output_size: Any) -> tuple[i
     plane = input.shape[-rank:]
     if isinstance(output_size, (tuple, list)) and len(output_size) == rank:
         output_size = [n if m is None else m for n, m in zip(plane, output_size, strict=True)]
-    sizes = per_axis(op, "output_size", output_size, rank)
-    if min(sizes) < 0 or 0 in plane:
-        raise RuntimeError(
-            f"{op}: cannot pool shape {list(input.shape)} to {list(sizes)}. The pooled axes must "
-            f"not be empty, and output_size must not be negative."
-        )
+    sizes = per_axis(op, "output_size", output_size, rank, least=0)
+    if 0 in plane:
+        raise RuntimeError(f"{op}: the pooled axes must not be empty, but got {list(input.shape)}")
+    check_room(op, (*input.shape[:-rank], *sizes), input)
     return sizes
 
 
@@ -97,6 +95,7 @@ def max_unpool(
             f"{indices.dtype} with shape {list(indices.shape)}"
         )
     plane = _unpooled_size(op, input.shape[-rank:], kernel_size, stride, padding, output_size)
+    check_room(op, (*input.shape[:-rank], *plane), indices)
     places = indices._array.reshape(math.prod(input.shape[:-rank]), math.prod(input.shape[-rank:]))
     outside = places[(places < 0) | (places >= math.prod(plane))]
     if outside.size:
@@ -112,26 +111,19 @@ def _unpooled_size(
     op: str, pooled: tuple, kernel_size: Sizes, stride: Any, padding: Sizes, asked: Any
 ) -> tuple[int, ...]:
     rank = len(pooled)
-    size, pads = (
-        per_axis(op, "kernel_size", kernel_size, rank),
-        per_axis(op, "padding", padding, rank),
-    )
-    strides = size if stride is None else per_axis(op, "stride", stride, rank)
-    if min(*size, *strides) < 1 or min(pads) < 0:
-        raise RuntimeError(
-            f"{op}: kernel_size={kernel_size} and stride={stride} must be positive, and "
-            f"padding={padding} must not be negative"
-        )
-    usual = [
-        (n - 1) * s + k - 2 * p for n, k, s, p in zip(pooled, size, strides, pads, strict=True)
-    ]
+    size = per_axis(op, "kernel_size", kernel_size, rank)
+    strides, pads = strides_of(op, stride, size), per_axis(op, "padding", padding, rank, least=0)
+    axes = zip(pooled, size, strides, pads, strict=True)
+    usual = tuple((n - 1) * s + k - 2 * p for n, k, s, p in axes)
     if asked is not None and len(asked) not in (rank, rank + 2):
         raise ValueError(f"{op}: output_size={asked} must have {rank} or {rank + 2} entries")
-    plane = tuple(usual) if asked is None else per_axis(op, "output_size", asked[-rank:], rank)
+    plane = (
+        usual if asked is None else per_axis(op, "output_size", asked[-rank:], rank, ValueError, 0)
+    )
     if any(n < 0 or abs(n - u) >= s for n, u, s in zip(plane, usual, strides, strict=True)):
         raise ValueError(
             f"{op}: an output size of {list(plane)} must not be negative, and must differ from "
-            f"{usual} by less than the stride {list(strides)}"
+            f"{list(usual)} by less than the stride {list(strides)}"
         )
     return plane
 

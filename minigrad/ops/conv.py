@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import dtypes, kernels
+from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.ops.cast import cast, dense, widen
+from minigrad.ops.checks import check_not_bool, check_room, check_same_dtype, check_tensors, whole
 from minigrad.ops.gather import Gather, ScatterAdd
-from minigrad.ops.lines import check_same_dtype, check_tensors
 from minigrad.ops.sliding import (
     Sizes,
     check_images,
@@ -110,15 +110,15 @@ def conv(
     `padding` adds zeros, and may be "valid" (none) or "same" (keep the size).
     """
     op = f"conv{rank}d"
-    _check(op, rank, input, weight, bias, groups, transposed=False)
+    groups = whole(op, "groups", groups)
+    outputs = _output_channels(op, rank, input, weight, bias, groups, transposed=False)
     size = tuple(weight.shape[2:])
-    strides, dilations = (
-        per_axis(op, "stride", stride, rank),
-        per_axis(op, "dilation", dilation, rank),
-    )
-    if not isinstance(padding, str) or padding == "valid":
-        pads = per_axis(op, "padding", 0 if padding == "valid" else padding, rank)
-        pairs = tuple(zip(pads, pads, strict=True))
+    strides = per_axis(op, "stride", stride, rank)
+    dilations = per_axis(op, "dilation", dilation, rank)
+    if not isinstance(padding, str):
+        pairs = tuple([(p, p) for p in per_axis(op, "padding", padding, rank, least=0)])
+    elif padding == "valid":
+        pairs = ((0, 0),) * rank
     elif padding == "same" and set(strides) == {1}:
         pairs = same_padding(size, dilations)
     else:
@@ -127,6 +127,7 @@ def conv(
             f"padding={padding!r} and stride={stride}"
         )
     window = window_for(op, size, strides, pairs, dilations, tuple(input.shape[-rank:]))
+    check_room(op, (*input.shape[: -rank - 1], outputs, *window.output_shape), input)
     x = widen(input if input.ndim == rank + 2 else input.unsqueeze(0))
     y = _slide(x, widen(weight), None if bias is None else widen(bias), window, groups)
     return cast(y if input.ndim == rank + 2 else y[0], input.dtype)
@@ -146,29 +147,31 @@ def conv_transpose(
 ) -> Tensor:
     """Stamp the filters onto the output, scaled by each input cell: a convolution's backward.
 
-    input is (N, C, ...) or (C, ...), weight is (C, O / groups, *kernel_size), and bias is (O,). Each
-    size is (n - 1) * stride - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1.
+    input is (N, C, ...) or (C, ...), weight is (C, O / groups, *kernel_size), and bias is (O,).
+    Each size is (n - 1) * stride - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1.
     """
     op = f"conv_transpose{rank}d"
-    _check(op, rank, input, weight, bias, groups, transposed=True)
+    groups = whole(op, "groups", groups)
+    outputs = _output_channels(op, rank, input, weight, bias, groups, transposed=True)
     size = tuple(weight.shape[2:])
-    strides, dilations = (
-        per_axis(op, "stride", stride, rank),
-        per_axis(op, "dilation", dilation, rank),
-    )
-    pads, extras = (
-        per_axis(op, "padding", padding, rank),
-        per_axis(op, "output_padding", output_padding, rank),
-    )
+    strides = per_axis(op, "stride", stride, rank)
+    dilations = per_axis(op, "dilation", dilation, rank)
+    pads = per_axis(op, "padding", padding, rank, least=0)
+    extras = per_axis(op, "output_padding", output_padding, rank, least=0)
     axes = zip(input.shape[-rank:], size, strides, pads, dilations, extras, strict=True)
     shape = tuple(_transposed_size(op, *axis) for axis in axes)
+    check_room(op, (*input.shape[: -rank - 1], outputs, *shape), input)
     window = window_for(op, size, strides, tuple(zip(pads, pads, strict=True)), dilations, shape)
 
     y = widen(input if input.ndim == rank + 2 else input.unsqueeze(0))
-    for axis, positions in enumerate(window.output_shape, 2):
-        if positions > y.shape[axis]:  # output_padding made room for more windows: they get zeros
-            y = Gather.apply(y, axis, np.arange(positions))
-    x = _stamp(y, widen(weight), window, groups)
+    if window.output_shape == y.shape[2:]:
+        x = _stamp(y, widen(weight), window, groups)
+    else:  # output_padding made room for too many windows: stamp without borders, then fit them
+        bare = tuple(n + 2 * p - extra for n, p, extra in zip(shape, pads, extras, strict=True))
+        window = window_for(op, size, strides, ((0, 0),) * rank, dilations, bare)
+        x = _stamp(y, widen(weight), window, groups)
+        for axis in range(rank):
+            x = Gather.apply(x, 2 + axis, pads[axis] + np.arange(shape[axis]))
     if bias is not None:
         x = x + widen(bias).reshape(bias.shape[0], *[1] * rank)
     return cast(x if input.ndim == rank + 2 else x[0], input.dtype)
@@ -202,22 +205,21 @@ def _stamp(y: Tensor, weight: Tensor, window: Window, groups: int) -> Tensor:
 
 
 def _transposed_size(op: str, n: int, k: int, s: int, p: int, d: int, extra: int) -> int:
-    if min(s, d) < 1 or not 0 <= extra < max(s, d):
+    if extra >= max(s, d):
         raise RuntimeError(
-            f"{op}: stride={s} and dilation={d} must be at least 1, and output_padding={extra} must "
-            f"be smaller than one of them and not negative"
+            f"{op}: output_padding={extra} must be smaller than stride={s} or dilation={d}"
         )
     size = (n - 1) * s - 2 * p + d * (k - 1) + extra + 1
     if size < 1 or n < 1:
         raise RuntimeError(
-            f"{op}: the output size is (input - 1) * stride - 2 * padding + dilation * (size - 1) + "
-            f"output_padding + 1 = ({n} - 1) * {s} - 2 * {p} + {d} * ({k} - 1) + {extra} + 1 = "
+            f"{op}: the output size is (input - 1) * stride - 2 * padding + dilation * (size - 1) "
+            f"+ output_padding + 1 = ({n} - 1) * {s} - 2 * {p} + {d} * ({k} - 1) + {extra} + 1 = "
             f"{size}. It, and the input's, must be at least 1."
         )
     return size
 
 
-def _check(
+def _output_channels(
     op: str,
     rank: int,
     input: Tensor,
@@ -225,18 +227,19 @@ def _check(
     bias: Tensor | None,
     groups: int,
     transposed: bool,
-) -> None:
+) -> int:
+    """How many channels the result has, once the tensors are known to fit together."""
     check_images(op, input, rank)
     check_tensors(op, weight=weight)
-    if check_same_dtype(op, input=input, weight=weight, bias=bias) is dtypes.bool_:
-        raise NotImplementedError(f"{op} is not implemented for bool tensors. Call .float() first.")
-    (groups,) = per_axis(op, "groups", groups, 1)
-    if weight.ndim != rank + 2 or groups < 1 or not weight.shape[0] or weight.shape[0] % groups:
+    check_same_dtype(op, input=input, weight=weight, bias=bias)
+    check_not_bool(op, input)
+    shape = weight._array.shape
+    if len(shape) != rank + 2 or groups < 1 or 0 in (shape[0], *shape[2:]) or shape[0] % groups:
         raise RuntimeError(
             f"{op}: the weight needs {rank + 2} dimensions, the first a positive multiple of "
-            f"groups={groups}, but has shape {list(weight.shape)}"
+            f"groups={groups} and the last {rank} positive, but has shape {list(shape)}"
         )
-    sides = weight.shape[1] * groups, weight.shape[0]
+    sides = shape[1] * groups, shape[0]
     channels, outputs = sides[::-1] if transposed else sides
     if input.shape[-rank - 1] != channels:
         raise RuntimeError(
@@ -251,6 +254,7 @@ def _check(
             f"{op}: bias needs one value for each of the {outputs} output channels, but has shape "
             f"{list(bias.shape)}"
         )
+    return outputs
 
 
 conv1d, conv2d, conv3d = (of_rank(rank, conv) for rank in (1, 2, 3))

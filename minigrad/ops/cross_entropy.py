@@ -10,8 +10,9 @@ from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import check_floating, check_same_dtype, check_tensors, real, whole
 from minigrad.ops.gather import Gather, ScatterAdd
-from minigrad.ops.lines import check_floating, check_same_dtype, check_tensors, reduced
+from minigrad.ops.lines import reduced
 from minigrad.ops.softmax import log_softmax
 
 if TYPE_CHECKING:
@@ -52,8 +53,8 @@ def nll_loss(
 
     The mean divides by the total weight of the targets that are not `ignore_index`.
     """
-    reduction = chosen_reduction(size_average, reduce, reduction)
-    _check("nll_loss", input, target, weight)
+    reduction = _reduction("nll_loss", size_average, reduce, reduction)
+    _check("nll_loss", input, target, weight, ignore_index)
     labels, weights, divisor = _labels("nll_loss", input, target, weight, ignore_index, reduction)
     return cast(NllLoss.apply(widen(input), labels, weights, divisor), input.dtype)
 
@@ -73,8 +74,9 @@ def cross_entropy(
     `target` holds class numbers, or has the input's shape and holds probabilities. `weight` has one
     value per class. `label_smoothing` spreads that part of each target evenly over all classes.
     """
-    reduction = chosen_reduction(size_average, reduce, reduction)
-    _check("cross_entropy", input, target, weight)
+    reduction = _reduction("cross_entropy", size_average, reduce, reduction)
+    _check("cross_entropy", input, target, weight, ignore_index)
+    label_smoothing = real("cross_entropy", "label_smoothing", label_smoothing)
     if not 0 <= label_smoothing <= 1:
         raise (ValueError if label_smoothing < 0 else RuntimeError)(
             f"cross_entropy: label_smoothing must be between 0 and 1, not {label_smoothing}"
@@ -85,10 +87,9 @@ def cross_entropy(
         _check_probabilities(target, ignore_index)
         log_p = log_softmax(widen(input), axis)
         smoothed = widen(target) * (1 - label_smoothing) + label_smoothing / classes
-        losses = _expected(log_p, _weighted(smoothed, weight))
-        loss = (
-            losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.mean()
-        )
+        loss = _expected(log_p, smoothed, weight)
+        if reduction != "none":
+            loss = loss.sum() if reduction == "sum" else loss.mean()
         return cast(loss, dtypes.promote_types(input.dtype, target.dtype))
 
     labels, weights, divisor = _labels(
@@ -97,23 +98,19 @@ def cross_entropy(
     log_p = log_softmax(widen(input), axis)
     loss = NllLoss.apply(log_p, labels, weights, divisor)
     if label_smoothing:
-        counted = cast(wrap(np.expand_dims(labels >= 0, axis)), log_p.dtype)
-        even = _expected(log_p, _weighted(counted / classes, weight))
+        even = _expected(log_p, log_p.new_full((), 1 / classes), weight)
+        even = even.masked_fill(wrap(labels < 0), 0)
         even = even if divisor is None else even.sum() / (divisor or 1)
         loss = (1 - label_smoothing) * loss + label_smoothing * even
     return cast(loss, input.dtype)
 
 
-def _expected(log_p: Tensor, probabilities: Tensor) -> Tensor:
-    """-sum(p * log_p) over the classes. An impossible class that is not expected costs 0, not NaN."""
-    harmless = wrap((probabilities._array == 0) & (log_p._array == -np.inf))
-    return -(probabilities * log_p.masked_fill(harmless, 0)).sum(_class_axis(log_p))
-
-
-def _weighted(probabilities: Tensor, weight: Tensor | None) -> Tensor:
-    if weight is None:
-        return probabilities
-    return probabilities * widen(weight).reshape(weight.shape[0], *[1] * (probabilities.ndim - 2))
+def _expected(log_p: Tensor, p: Tensor, weight: Tensor | None) -> Tensor:
+    """-sum(weight * p * log_p) over the classes. An impossible class with p = 0 costs 0."""
+    if weight is not None:
+        p = p * widen(weight).reshape(weight.shape[0], *[1] * (log_p.ndim - 2))
+    harmless = wrap((p._array == 0) & (log_p._array == -np.inf))  # 0 * -inf would be NaN
+    return -(p * log_p.masked_fill(harmless, 0)).sum(_class_axis(log_p))
 
 
 def _class_axis(input: Tensor) -> int:
@@ -150,8 +147,9 @@ def _labels(
     return labels, weights, {"none": None, "sum": 1.0, "mean": float(weights.sum())}[reduction]
 
 
-def _check(op: str, input: Tensor, target: Tensor, weight: Tensor | None) -> None:
+def _check(op: str, input: Tensor, target: Tensor, weight: Tensor | None, ignored: int) -> None:
     check_tensors(op, input=input, target=target)
+    whole(op, "ignore_index", ignored)
     check_floating(op, input)
     if not input.ndim:
         raise IndexError(f"{op} needs a score for each class, but the input is a single number")
@@ -175,10 +173,10 @@ def _check_probabilities(target: Tensor, ignore_index: int) -> None:
         raise RuntimeError("cross_entropy: ignore_index cannot be used with probability targets")
 
 
-def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
-    """ "none", "mean" or "sum", from `reduction` or from the two flags that old programs use."""
+def _reduction(op: str, size_average: bool | None, reduce: bool | None, reduction: str) -> str:
+    """One of none, mean and sum: from `reduction`, or from the two flags of old programs."""
     if size_average is not None or reduce is not None:
         return "none" if reduce is False else "sum" if size_average is False else "mean"
     if reduction not in ("none", "mean", "sum"):
-        raise ValueError(f"reduction must be 'none', 'mean' or 'sum', not {reduction!r}")
+        raise ValueError(f"{op}: reduction must be 'none', 'mean' or 'sum', not {reduction!r}")
     return reduction

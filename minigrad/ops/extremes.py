@@ -9,9 +9,11 @@ import numpy as np
 from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
-from minigrad.ops.axes import around, axes_of
+from minigrad.ops.axes import around
+from minigrad.ops.cast import widen
+from minigrad.ops.checks import Dims, axes_for, check_not_bool, check_tensors, numpy_spelling
 from minigrad.ops.gather import ScatterAdd
-from minigrad.ops.lines import Dims, lines, merged, narrowed, numpy_spelling, reduced, runs
+from minigrad.ops.lines import lines, merged, narrowed, reduced, runs
 from minigrad.ops.results import Indexed
 from minigrad_kernels import reduce as twins
 
@@ -35,17 +37,22 @@ class Max(Function):
 
 
 class Amax(Function):
-    """The winning value over any axes. Equal winners share the gradient."""
+    """The winning value over any axes. Equal winners share the gradient.
+
+    As in PyTorch, `max()` counts its NaN as equal winners, while `amax` finds none and gives NaN.
+    """
 
     @staticmethod
-    def forward(ctx: Node, x: Tensor, axes: tuple, keepdim: bool, largest: bool) -> Tensor:
+    def forward(
+        ctx: Node, x: Tensor, axes: tuple, keepdim: bool, largest: bool, equal_nan: bool
+    ) -> Tensor:
         best = x.numpy()
         for first, last in runs(axes):
             shape = reduced(best.shape, range(first, last + 1))
             best, _ = kernels.run(twins.reduce_extreme, lines(best, first, last), largest)
             best = best.reshape(shape)
         y = wrap(narrowed(best, reduced(x.shape, axes, keepdim), x))
-        ctx.axes = axes
+        ctx.axes, ctx.equal_nan = axes, equal_nan
         ctx.save_for_backward(x, y)
         return y
 
@@ -54,8 +61,9 @@ class Amax(Function):
         x, y = ctx.saved_tensors
         kept = reduced(x.shape, ctx.axes)
         values, best = x.numpy(force=True), y.numpy(force=True).reshape(kept)
-        winners = wrap((values == best) | (values != values))  # any NaN is a winner
-        return grad.reshape(kept) / winners.sum(ctx.axes, keepdim=True) * winners, None, None, None
+        winners = wrap((values == best) | (ctx.equal_nan and values != values))
+        share = widen(grad).reshape(kept) / winners.sum(ctx.axes, keepdim=True)
+        return share * winners, None, None, None, None
 
 
 class Min(Max):
@@ -66,8 +74,8 @@ class Amin(Amax):
     """The same op, under the name that PyTorch prints."""
 
 
-def _axes_with_cells(op: str, input: Tensor, dim: Dims) -> tuple[int, ...]:
-    axes = axes_of(dim, input.ndim)
+def _axes_with_cells(op: str, input: Tensor, dim: Dims, keepdim: bool) -> tuple[int, ...]:
+    axes = axes_for(op, input, dim, keepdim)
     if 0 in (input.shape[axis] for axis in axes):
         everything = dim is None and not op.startswith("arg")
         raise (RuntimeError if everything else IndexError)(
@@ -78,27 +86,30 @@ def _axes_with_cells(op: str, input: Tensor, dim: Dims) -> tuple[int, ...]:
 
 
 def _value(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
-    axes = _axes_with_cells(op, input, dim)
-    return (Amax if largest else Amin).apply(input, axes, keepdim, largest)
+    axes = _axes_with_cells(op, input, dim, keepdim)
+    return (Amax if largest else Amin).apply(input, axes, keepdim, largest, op in ("max", "min"))
 
 
 def _indexed(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Indexed:
-    axes = _axes_with_cells(op, input, dim)
+    axes = _axes_with_cells(op, input, dim, keepdim)
     shape = reduced(input.shape, axes, keepdim)
     return Indexed.of(op, *(Max if largest else Min).apply(*merged(input, axes), shape, largest))
 
 
 def _index(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
-    if input.dtype is dtypes.bool_:
-        raise RuntimeError(f"{op} does not support bool input. Call .int() first.")
+    check_not_bool(op, input, RuntimeError)
     return _indexed(op, largest, input.detach(), dim, keepdim).indices
 
 
 def _overloaded(op: str, largest: bool, input: Tensor, dim: Any, keepdim: bool, other: Any) -> Any:
-    if is_tensor(dim) or other is not None:
-        other = dim if other is None else other
-        return input.maximum(other) if largest else input.minimum(other)
-    return (_value if dim is None else _indexed)(op, largest, input, dim, keepdim)
+    if is_tensor(dim) and other is None:
+        dim, other = None, dim
+    if other is None:
+        return (_value if dim is None else _indexed)(op, largest, input, dim, keepdim)
+    if dim is not None or keepdim:
+        raise TypeError(f"{op}: with an other tensor it is elementwise, and has no dim or keepdim")
+    check_tensors(op, other=other)
+    return input.maximum(other) if largest else input.minimum(other)
 
 
 @numpy_spelling

@@ -8,8 +8,10 @@ import numpy as np
 
 from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
-from minigrad.ops.axes import around, axis_of
-from minigrad.ops.lines import check_same_dtype, check_tensors, lines, narrowed
+from minigrad.ops.axes import around
+from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import axis_for, check_same_dtype, check_tensors
+from minigrad.ops.lines import lines, narrowed
 from minigrad_kernels import gather as twins
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Gather(Function):
-    """y[..., j, ...] = x[..., index[..., j, ...], ...], or 0 where the index is -1.
+    """y[..., j, ...] = x[..., index[..., j, ...], ...], or 0 where the index names no cell, as -1.
 
     `index` has the shape of the result, or is 1-D and serves every line alike.
     """
@@ -63,7 +65,7 @@ def _lines_of(index: np.ndarray, shape: tuple[int, ...], axis: int) -> np.ndarra
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Pick along `dim`. For dim=1: result[i, j, k] = input[i, index[i, j, k], k]."""
     check_tensors("gather", input=input, index=index)
-    axis = axis_of(dim, input.ndim)
+    axis = axis_for("gather", input, dim)
     if index._array.size == 0:
         return input.reshape(-1)[:0].clone().reshape(index.shape)
     source, places = _at_least_1d(input), _checked("gather", input, axis, index, RuntimeError)
@@ -73,23 +75,23 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """A copy of `input`, plus `src`. For dim=1: result[i, index[i, j, k], k] += src[i, j, k]."""
-    check_tensors("scatter_add", index=index)
+    check_tensors("scatter_add", input=input, index=index, src=src)
     check_same_dtype("scatter_add", input=input, src=src)
-    axis = axis_of(dim, input.ndim)
+    axis = axis_for("scatter_add", input, dim)
     if index._array.size == 0:
         return input.clone()
     places = _checked("scatter_add", input, axis, index, RuntimeError)
-    result, values = _at_least_1d(input).clone(), _at_least_1d(src)
+    result, values = widen(_at_least_1d(input)).clone(), widen(_at_least_1d(src))
     values = values[_corner("scatter_add", values.shape, None, places.shape)]
     corner = _corner("scatter_add", result.shape, axis, places.shape)
     result[corner] += ScatterAdd.apply(values, axis, places, result.shape[axis])
-    return _reshaped(result, input.shape)
+    return cast(_reshaped(result, input.shape), input.dtype)
 
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """The slices of `input` along `dim` that the 1-D `index` names, in its order."""
     check_tensors("index_select", input=input, index=index)
-    axis = axis_of(dim, input.ndim)
+    axis = axis_for("index_select", input, dim)
     if index.ndim > 1:
         raise IndexError(f"index_select: index must be 1-D, but has shape {list(index.shape)}")
     places = _checked("index_select", input, axis, index, IndexError)

@@ -1,62 +1,19 @@
-"""What ops along an axis share: their arguments, and the (outer, n, inner) view for the kernels."""
+"""The view that every kernel along an axis takes: any array as (outer, n, inner)."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad import dtypes
-from minigrad.autograd.knot import is_tensor
 from minigrad.ops.axes import around
+from minigrad.ops.checks import check_floating, check_tensors, numpy_spelling  # noqa: F401
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
-
-Dims = int | Sequence[int] | None
-Op = TypeVar("Op", bound=Callable[..., Any])
-
-
-def numpy_spelling(op: Op) -> Op:
-    """Let `op` take NumPy's `axis` and `keepdims` for `dim` and `keepdim`."""
-
-    @functools.wraps(op)
-    def spelled(*args: Any, **kwargs: Any) -> Any:
-        check_tensors(op.__name__, input=args[0] if args else kwargs.get("input"))
-        for theirs, ours in (("axis", "dim"), ("keepdims", "keepdim")):
-            if theirs in kwargs:
-                if ours in kwargs:
-                    raise TypeError(f"{op.__name__}: give {ours} or {theirs}, not both")
-                kwargs[ours] = kwargs.pop(theirs)
-        if kwargs.pop("out", None) is not None:
-            raise TypeError(f"{op.__name__}: minigrad has no out= option. Use the result instead.")
-        return op(*args, **kwargs)
-
-    return cast(Op, spelled)
-
-
-def check_tensors(op: str, **arguments: object) -> None:
-    for name, argument in arguments.items():
-        if not is_tensor(argument):
-            raise TypeError(f"{op}: {name} must be a Tensor, not {type(argument).__name__}")
-
-
-def check_floating(op: str, tensor: Tensor, error: type[Exception] = NotImplementedError) -> None:
-    if not tensor.dtype.is_floating_point:
-        raise error(f"{op} needs a floating-point tensor, not {tensor.dtype}. Call .float() first.")
-
-
-def check_same_dtype(op: str, **tensors: Tensor | None) -> dtypes.dtype:
-    """The one dtype of the tensors that are given. Products do not promote."""
-    given = {name: tensor for name, tensor in tensors.items() if tensor is not None}
-    check_tensors(op, **given)
-    dtype, *others = {tensor.dtype for tensor in given.values()}
-    if others:
-        found = ", ".join(f"{name} is {tensor.dtype}" for name, tensor in given.items())
-        raise RuntimeError(f"{op}: the tensors must have the same dtype, but {found}")
-    return dtype
 
 
 def lines(array: np.ndarray, first: int, last: int | None = None) -> np.ndarray:
@@ -72,8 +29,9 @@ def narrowed(array: np.ndarray, shape: Sequence[int], like: Tensor) -> np.ndarra
     return array.reshape(shape).astype(like._array.dtype, copy=False)
 
 
+@functools.lru_cache(maxsize=256)
 def runs(axes: tuple[int, ...]) -> list[tuple[int, int]]:
-    """(first, last) for each run of neighbouring axes, which a kernel can take as one, last first."""
+    """(first, last) of each run of neighbouring axes, last run first. A kernel takes it as one."""
     firsts = [axis for axis in axes if axis - 1 not in axes]
     lasts = [axis for axis in axes if axis + 1 not in axes]
     return list(zip(firsts, lasts, strict=True))[::-1] or [(0, 0)]  # a 0-d tensor is one line

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import dtypes, kernels
+from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.ops.cast import cast, widen
-from minigrad.ops.lines import check_same_dtype, check_tensors
+from minigrad.ops.checks import check_not_bool, check_same_dtype, check_tensors
 from minigrad.ops.promotion import broadcast_shapes
 from minigrad_kernels import matmul as twins
 
@@ -66,49 +66,59 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     Axes before the last two are a batch, and broadcast.
     """
     check_tensors("matmul", input=input, other=other)
-    dtype = _dtype("matmul", input=input, other=other)
-    if not input.ndim or not other.ndim:
-        raise RuntimeError(
-            f"matmul needs at least 1-D tensors, but got shapes {list(input.shape)} and "
-            f"{list(other.shape)}. Use * to scale by a number."
-        )
+    check_same_dtype("matmul", input=input, other=other)
+    _check("matmul", input, other.shape)
     a, b = widen(input), widen(other)
     a, b = a if a.ndim > 1 else a.unsqueeze(0), b if b.ndim > 1 else b.unsqueeze(1)
-    (rows, depth), (other_depth, columns) = a.shape[-2:], b.shape[-2:]
-    if depth != other_depth:
-        raise RuntimeError(
-            f"mat1 and mat2 shapes cannot be multiplied ({rows}x{depth} and "
-            f"{other_depth}x{columns}): {depth} and {other_depth} must be equal"
-        )
-    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    try:
+        batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except RuntimeError as problem:
+        shapes = f"{list(input.shape)} and {list(other.shape)}"
+        raise RuntimeError(f"matmul: the batches of {shapes} differ. {problem}") from None
     if b.ndim == 2:  # a batch on the left alone is just more rows
         y = Mm.apply(_rows(a), b)
     else:
         a, b = (x.expand(*batch, -1, -1).reshape(math.prod(batch), *x.shape[-2:]) for x in (a, b))
         y = Mm.apply(a, b)
-    shape = (*batch, *input.shape[-2:-1], *([columns] if other.ndim > 1 else []))
-    return cast(y if y.shape == shape else y.reshape(shape), dtype)
+    shape = (*batch, *input.shape[-2:-1], *other.shape[1:][-1:])  # less a vector's added axis
+    return cast(y if y.shape == shape else y.reshape(shape), input.dtype)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, for input (..., in), weight (out, in) and bias (out,)."""
     check_tensors("linear", input=input, weight=weight)
-    dtype = _dtype("linear", input=input, weight=weight, bias=bias)
-    fits = input.ndim and weight.ndim == 2 and input.shape[-1] == weight.shape[1]
-    if not fits or (bias is not None and bias.shape != weight.shape[:1]):
-        # The general ops take the rare shapes, and explain the wrong ones.
-        y = matmul(input, weight.transpose(0, -1))
-        return y if bias is None else y + bias.expand(y.shape)
-    y = Addmm.apply(_rows(widen(input)), widen(weight), None if bias is None else widen(bias))
-    return cast(y if input.ndim == 2 else y.reshape(*input.shape[:-1], weight.shape[0]), dtype)
+    check_same_dtype("linear", input=input, weight=weight, bias=bias)
+    if weight.ndim > 2:
+        raise RuntimeError(f"linear: weight must have shape (out, in), not {list(weight.shape)}")
+    _check("linear", input, weight.shape[::-1])
+    x, w, b = widen(input), widen(weight), None if bias is None else widen(bias)
+    shape = (*input.shape[:-1], *weight.shape[:-1])
+    if w.ndim == 2 and (b is None or b.shape == shape[-1:]):
+        y = Addmm.apply(_rows(x), w, b)
+        return cast(y if x.ndim == 2 else y.reshape(shape), input.dtype)
+    try:  # the rare shapes: one row of weights, or a bias that broadcasts
+        b = None if b is None else b.expand(shape)
+    except RuntimeError as problem:
+        raise RuntimeError(f"linear: the bias does not fit the output. {problem}") from None
+    y = matmul(x, w.t())
+    return cast(y if b is None else y + b, input.dtype)
 
 
 def _rows(x: Tensor) -> Tensor:
     return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
-def _dtype(op: str, **tensors: Tensor | None) -> dtypes.dtype:
-    dtype = check_same_dtype(op, **tensors)
-    if dtype is dtypes.bool_:
-        raise NotImplementedError(f"{op} is not implemented for bool tensors. Call .int() first.")
-    return dtype
+def _check(op: str, left: Tensor, right: tuple[int, ...]) -> None:
+    check_not_bool(op, left)
+    if not left.ndim or not right:
+        raise RuntimeError(
+            f"{op} needs at least 1-D tensors, but got shapes {list(left.shape)} and "
+            f"{list(right)}. Use * to scale by a number."
+        )
+    rows, depth = (1, *left.shape)[-2:]
+    other_depth, columns = right[-2:] if len(right) > 1 else (right[0], 1)
+    if depth != other_depth:
+        raise RuntimeError(
+            f"{op}: mat1 and mat2 shapes cannot be multiplied ({rows}x{depth} and "
+            f"{other_depth}x{columns}): {depth} and {other_depth} must be equal"
+        )

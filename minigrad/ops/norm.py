@@ -12,8 +12,10 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled, no_grad
+from minigrad.ops.axes import sizes_of
 from minigrad.ops.cast import cast, widen
-from minigrad.ops.lines import check_floating, check_tensors, lines, reduced
+from minigrad.ops.checks import check_floating, check_tensors, real, whole
+from minigrad.ops.lines import lines, reduced
 from minigrad.ops.variance import centred, moments, per_line
 from minigrad_kernels import variance as twins
 
@@ -119,13 +121,19 @@ def batch_norm(
             f"batch_norm: expected more than 1 value per channel when training, got input size "
             f"{list(input.shape)}. Use a larger batch (drop_last=True), or call model.eval()."
         )
-    if (running_mean is None) != (running_var is None):
+    eps, given = real("batch_norm", "eps", eps), None
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"batch_norm: eps must be positive (or 0 unless training), not {eps}")
+    if running_mean is not None and running_var is not None:
+        momentum = real("batch_norm", "momentum", momentum)
+        if is_grad_enabled() and (running_mean.requires_grad or running_var.requires_grad):
+            raise RuntimeError("batch_norm has no gradient for running_mean or running_var")
+        if not training:
+            given = tuple(t._array.astype(np.float64)[:, None] for t in (running_var, running_mean))
+    elif not training:
+        raise RuntimeError("batch_norm needs running_mean and running_var unless training")
+    elif running_mean is not running_var:
         raise ValueError("batch_norm: give both running_mean and running_var, or neither")
-    given = None
-    if not training:
-        if running_mean is None or running_var is None:
-            raise RuntimeError("batch_norm needs running_mean and running_var unless training")
-        given = tuple(t._array.astype(np.float64)[:, None] for t in (running_var, running_mean))
 
     x = widen(input).reshape(batch, channels, positions)
     axes = (0,) if positions == 1 else (0, 2)
@@ -153,6 +161,7 @@ def group_norm(
     """Normalise each image of (N, C, ...) over each group of channels and all positions."""
     channels = _channels("group_norm", input)
     _check("group_norm", input, (channels,), weight=weight, bias=bias)
+    num_groups, eps = whole("group_norm", "num_groups", num_groups), real("group_norm", "eps", eps)
     if num_groups < 1 or channels % num_groups:
         raise RuntimeError(
             f"group_norm: the {channels} channels of an input of shape {list(input.shape)} must be "
@@ -172,7 +181,7 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise over the last axes, which must have `normalized_shape`, as must weight and bias."""
-    shape = (normalized_shape,) if isinstance(normalized_shape, int) else tuple(normalized_shape)
+    shape, eps = sizes_of((normalized_shape,)), real("layer_norm", "eps", eps)
     _check("layer_norm", input, shape, weight=weight, bias=bias)
     if not shape or tuple(input.shape[-len(shape) :]) != shape:
         raise RuntimeError(

@@ -12,18 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import dtypes, kernels
+from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.ops.cast import cast, dense, widen
+from minigrad.ops.checks import check_not_bool, whole
 from minigrad.ops.gather import Gather
 from minigrad.ops.sliding import (
     Sizes,
     check_images,
+    numbered,
     of_rank,
     per_axis,
     plane_of,
     real_cells,
+    strides_of,
     window_for,
 )
 from minigrad.ops.window import WindowSum
@@ -113,13 +116,10 @@ def max_pool(
     window = _window(op, rank, input, kernel_size, stride, padding, dilation, ceil_mode)
     _check_no_empty_window(op, window)
     y = widen(input)
-    cells = None
-    if return_indices:  # number the cells, and let the numbers follow the winners
-        numbers = np.arange(math.prod(window.input_shape)).reshape(window.input_shape)
-        cells = wrap(np.broadcast_to(numbers, input.shape))
+    cells = numbered(input, rank) if return_indices else None
     for _, plane in _stages(window):
         y, (winner,) = MaxPool2D.apply(_as_images(y, plane), plane)
-        if cells is not None:
+        if cells is not None:  # the cells' numbers follow the winners
             cells = _at_winners(_as_images(cells, plane), winner, plane)
     shape = (*input.shape[:-rank], *window.output_shape)
     y = cast(y if y.shape == shape else y.reshape(shape), input.dtype)
@@ -144,10 +144,13 @@ def avg_pool(
     """
     op = f"avg_pool{rank}d"
     window = _window(op, rank, input, kernel_size, stride, padding, 1, ceil_mode)
-    if divisor_override == 0:
-        raise RuntimeError(f"{op}: divisor_override must not be zero")
-    if input.dtype is dtypes.bool_:
-        raise NotImplementedError(f"{op} is not implemented for bool tensors. Call .float() first.")
+    if divisor_override is not None:
+        divisor_override = whole(op, "divisor_override", divisor_override)
+        if not 0 < abs(divisor_override) < 2**63:
+            raise RuntimeError(
+                f"{op}: divisor_override={divisor_override} must be a non-zero int64"
+            )
+    check_not_bool(op, input)
     y = widen(input)
     if not y.dtype.is_floating_point:
         return cast(_integer_average(y, window, count_include_pad, divisor_override), input.dtype)
@@ -222,21 +225,17 @@ def _window(
     if 0 in input.shape[-rank - 1 :]:
         raise RuntimeError(f"{op}: only the batch may be empty, but got shape {list(input.shape)}")
     size = per_axis(op, "kernel_size", kernel_size, rank)
-    strides = size if stride is None or stride in ((), []) else per_axis(op, "stride", stride, rank)
-    pads, dilations = (
-        per_axis(op, "padding", padding, rank),
-        per_axis(op, "dilation", dilation, rank),
-    )
-    shape = tuple(input.shape[-rank:])
+    strides, dilations = strides_of(op, stride, size), per_axis(op, "dilation", dilation, rank)
+    pads, shape = per_axis(op, "padding", padding, rank, least=0), input._array.shape[-rank:]
     pairs = []
     for n, k, s, p, d in zip(shape, size, strides, pads, dilations, strict=True):
-        if p > max(k, 1) // 2:
+        if p > k // 2:
             raise RuntimeError(
                 f"{op}: padding={padding} must be at most half of kernel_size={kernel_size}"
             )
         # Ceil mode lets one more window hang over the end, if it starts before the high padding.
         room = n + 2 * p - d * (k - 1) - 1
-        overhang = -room % s if ceil_mode and s > 0 else 0
+        overhang = -room % s if ceil_mode else 0
         pairs.append((p, p + overhang if room + overhang < n + p else p))
     return window_for(op, size, strides, tuple(pairs), dilations, shape)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,18 +12,10 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled
-from minigrad.ops.axes import around, axes_of
+from minigrad.ops.axes import around
 from minigrad.ops.cast import cast
-from minigrad.ops.lines import (
-    Dims,
-    check_floating,
-    lines,
-    merged,
-    narrowed,
-    numpy_spelling,
-    reduced,
-    runs,
-)
+from minigrad.ops.checks import Dims, axes_for, check_floating, dtype_for, numpy_spelling
+from minigrad.ops.lines import lines, merged, narrowed, reduced, runs
 from minigrad.ops.scan import accumulated, cumprod
 from minigrad.ops.softmax import softmax
 from minigrad_kernels import reduce as twins
@@ -96,6 +88,7 @@ class Logsumexp(Function):
         ctx.save_for_backward(x)
         ctx.lines = around(x.shape, first, last)
         y = kernels.run(softmax_twins.logsumexp, lines(x.numpy(), first, last))
+        ctx.infinite = y[:, None] == np.inf
         return narrowed(y, shape, x)
 
     @staticmethod
@@ -103,10 +96,13 @@ class Logsumexp(Function):
         (x,) = ctx.saved_tensors
         outer, _, inner = ctx.lines
         grad, rows = grad.reshape(outer, 1, inner), x.reshape(ctx.lines)
-        if is_grad_enabled():  # the same formula, in ops that can be differentiated again
-            return (grad * softmax(rows, 1)).reshape(x.shape), None, None, None
-        per_line = lines(grad.numpy(), 1).reshape(outer, inner)
-        dx = kernels.run(softmax_twins.logsumexp_backward, per_line, lines(rows.numpy(), 1))
+        if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
+            dx = grad * softmax(rows, 1)
+        else:
+            arrays = lines(grad.numpy(), 1)[:, 0], lines(rows.numpy(), 1)
+            dx = wrap(kernels.run(softmax_twins.logsumexp_backward, *arrays))
+        if ctx.infinite.any():  # the softmax is NaN, yet beside +inf the other cells cannot matter
+            dx = dx.masked_fill(wrap(ctx.infinite) & (rows < np.inf), 0)
         return dx.reshape(x.shape), None, None, None
 
 
@@ -115,7 +111,8 @@ def sum(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """The sum over `dim`: one axis, several, or all. Floats are added in double precision."""
-    return Sum.apply(accumulated(input, dtype), axes_of(dim, input.ndim), keepdim)
+    axes = axes_for("sum", input, dim, keepdim)
+    return Sum.apply(accumulated("sum", input, dtype), axes, keepdim)
 
 
 @numpy_spelling
@@ -123,9 +120,9 @@ def mean(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """The average over `dim`: one axis, several, or all."""
-    input = cast(input, dtype or input.dtype)
+    input = cast(input, dtype_for("mean", dtype, input.dtype))
     check_floating("mean", input, RuntimeError)
-    return Mean.apply(input, axes_of(dim, input.ndim), keepdim)
+    return Mean.apply(input, axes_for("mean", input, dim, keepdim), keepdim)
 
 
 @numpy_spelling
@@ -133,9 +130,9 @@ def prod(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """The product over `dim`: one axis, several, or all."""
-    axes = axes_of(dim, input.ndim)
+    axes = axes_for("prod", input, dim, keepdim)
     shape = reduced(input.shape, axes, keepdim)
-    return Prod.apply(*merged(accumulated(input, dtype), axes), shape)
+    return Prod.apply(*merged(accumulated("prod", input, dtype), axes), shape)
 
 
 @numpy_spelling
@@ -143,7 +140,7 @@ def logsumexp(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """log(sum(exp(input))) over `dim`, without overflow."""
     if not input.dtype.is_floating_point:
         input = cast(input, dtypes.get_default_dtype())
-    axes = axes_of(dim, input.ndim)
+    axes = axes_for("logsumexp", input, dim, keepdim)
     return Logsumexp.apply(*merged(input, axes), reduced(input.shape, axes, keepdim))
 
 
@@ -161,7 +158,8 @@ def any(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 
 def _truth(test: Callable, input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     """NumPy works on bytes and stops at the first answer, which a kernel on int64 cannot beat."""
-    nothing = isinstance(dim, (tuple, list)) and not dim  # unlike sum, which takes that as all
-    axes = () if nothing else axes_of(dim, input.ndim)
+    axes = axes_for(test.__name__, input, dim, keepdim)
+    if isinstance(dim, Sequence) and not dim:
+        axes = ()  # unlike sum, which takes no axes to mean all
     result = test(input._array.astype(bool, copy=False), axes, keepdims=keepdim)
     return wrap(np.asarray(result, np.uint8 if input.dtype is dtypes.uint8 else bool))

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minigrad import dtypes, kernels
+from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.ops.cast import dense
+from minigrad.ops.checks import check_not_bool, check_tensors
 from minigrad.ops.inplace import in_place
-from minigrad.ops.lines import check_tensors
 from minigrad.ops.promotion import elementwise
 from minigrad_kernels import relu as twins
 
@@ -34,7 +35,7 @@ class Relu(Function):
 
 
 class Threshold(Function):
-    """grad where y is positive, and 0 elsewhere. That is linear in grad, so it is its own gradient."""
+    """grad where y is positive, and 0 elsewhere. Linear in grad, so it is its own gradient."""
 
     @staticmethod
     def forward(ctx: Node, grad: Tensor, y: Tensor) -> np.ndarray:
@@ -62,8 +63,7 @@ class Erf(Function):
 def relu(input: Tensor) -> Tensor:
     """max(input, 0)"""
     check_tensors("relu", input=input)
-    if input.dtype is dtypes.bool_:
-        raise RuntimeError("relu: boolean inputs are not supported")
+    check_not_bool("relu", input, RuntimeError)
     return elementwise(Relu, input) if input.dtype.is_floating_point else input.clamp(min=0)
 
 
@@ -72,4 +72,4 @@ def erf(input: Tensor) -> Tensor:
     return elementwise(Erf, input, floating=True)
 
 
-relu_ = in_place(relu, saves_input=False)
+relu_: Callable[..., Tensor] = in_place(relu, saves_input=False)

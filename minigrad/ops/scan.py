@@ -13,11 +13,12 @@ import numpy as np
 from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
-from minigrad.ops.axes import around, axis_of
+from minigrad.ops.axes import around
 from minigrad.ops.cast import cast
+from minigrad.ops.checks import axis_for, dtype_for, numpy_spelling
 from minigrad.ops.extremes import clipped
 from minigrad.ops.gather import Gather, ScatterAdd
-from minigrad.ops.lines import lines, narrowed, numpy_spelling
+from minigrad.ops.lines import lines, narrowed
 from minigrad.ops.results import Indexed
 from minigrad_kernels import scan as twins
 
@@ -105,9 +106,10 @@ class Cummin(Cummax):
     """The same op, under the name that PyTorch prints."""
 
 
-def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+def accumulated(op: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     """Sums and products of small integers and booleans would overflow, so they become int64."""
-    return cast(input, dtype or (input.dtype if input.dtype.is_floating_point else dtypes.int64))
+    usual = input.dtype if input.dtype.is_floating_point else dtypes.int64
+    return cast(input, dtype_for(op, dtype, usual))
 
 
 @numpy_spelling
@@ -120,7 +122,8 @@ def cumsum(
     inclusive: bool = True,
 ) -> Tensor:
     """y[k] = input[0] + ... + input[k] along `dim`"""
-    return Cumsum.apply(accumulated(input, dtype), axis_of(dim, input.ndim), reverse, inclusive)
+    axis = axis_for("cumsum", input, dim)
+    return Cumsum.apply(accumulated("cumsum", input, dtype), axis, reverse, inclusive)
 
 
 @numpy_spelling
@@ -133,18 +136,19 @@ def cumprod(
     inclusive: bool = True,
 ) -> Tensor:
     """y[k] = input[0] * ... * input[k] along `dim`"""
-    return Cumprod.apply(accumulated(input, dtype), axis_of(dim, input.ndim), reverse, inclusive)
+    axis = axis_for("cumprod", input, dim)
+    return Cumprod.apply(accumulated("cumprod", input, dtype), axis, reverse, inclusive)
 
 
 @numpy_spelling
 def cummax(input: Tensor, dim: int, *, reverse: bool = False, inclusive: bool = True) -> Indexed:
     """The largest value so far along `dim`, and its index. Of equal values, the last wins."""
-    axis = axis_of(dim, input.ndim)
+    axis = axis_for("cummax", input, dim)
     return Indexed.of("cummax", *Cummax.apply(input, axis, True, reverse, inclusive))
 
 
 @numpy_spelling
 def cummin(input: Tensor, dim: int, *, reverse: bool = False, inclusive: bool = True) -> Indexed:
     """The smallest value so far along `dim`, and its index. Of equal values, the last wins."""
-    axis = axis_of(dim, input.ndim)
+    axis = axis_for("cummin", input, dim)
     return Indexed.of("cummin", *Cummin.apply(input, axis, False, reverse, inclusive))

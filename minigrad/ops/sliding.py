@@ -3,33 +3,46 @@
 from __future__ import annotations
 
 import functools
-import operator
+import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from minigrad.ops.lines import check_tensors
+from minigrad.autograd.knot import wrap
+from minigrad.ops.checks import check_tensors, whole
 from minigrad_kernels.geometry import Window
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 Sizes = int | Sequence[int]
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def per_axis(
-    op: str, name: str, value: Any, rank: int, error: type[Exception] = RuntimeError
+    op: str, name: str, value: Any, rank: int, error: type[Exception] = RuntimeError, least: int = 1
 ) -> tuple[int, ...]:
     """One whole number for each of `rank` axes, from a number or a sequence of one or `rank`."""
+    if type(value) is int and value >= least:
+        return (value,) * rank
     try:
         many = isinstance(value, (tuple, list)) or np.ndim(value)
-        numbers = tuple(map(operator.index, value if many else [value]))
+        numbers = [whole(op, name, n) for n in (value if many else [value])]
     except TypeError:
         raise TypeError(f"{op}: {name} must be an int or a tuple of ints, not {value!r}") from None
     if len(numbers) not in (1, rank):
         raise error(f"{op}: {name}={value} must be one int, or one for each of {rank} axes")
-    return numbers * rank if len(numbers) == 1 else numbers
+    if numbers and min(numbers) < least:
+        raise error(f"{op}: {name}={value} must be at least {least}")
+    return tuple(numbers * rank if len(numbers) == 1 else numbers)
+
+
+def strides_of(op: str, stride: Any, size: tuple[int, ...]) -> tuple[int, ...]:
+    """A pool's stride. Unless one is given, each window starts where the last one ended."""
+    missing = stride is None or (isinstance(stride, (tuple, list)) and not stride)
+    return size if missing else per_axis(op, "stride", stride, len(size))
 
 
 @functools.lru_cache(maxsize=512)  # a layer asks for the same window at every step
@@ -43,7 +56,7 @@ def window_for(op: str, *fields: Any, error: type[Exception] = RuntimeError) -> 
 
 def same_padding(size: Sequence[int], dilation: Sequence[int]) -> tuple[tuple[int, int], ...]:
     """The padding that keeps the input's size at stride 1. An odd cell goes on the high side."""
-    totals = [max(0, d * (k - 1)) for k, d in zip(size, dilation, strict=True)]
+    totals = [d * (k - 1) for k, d in zip(size, dilation, strict=True)]
     return tuple((total // 2, total - total // 2) for total in totals)
 
 
@@ -68,10 +81,16 @@ def real_cells(window: Window, axis: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def tap_cells(window: Window, axis: int) -> np.ndarray:
-    """The cell that each tap reads at each position along `axis`: (positions, taps), -1 in padding."""
+    """The cell that each tap reads along `axis`, as (positions, taps). Padding is -1."""
     positions, taps = np.ogrid[: window.output_shape[axis], : window.size[axis]]
     cells = positions * window.stride[axis] + taps * window.dilation[axis] - window.padding[axis][0]
     return np.where((cells >= 0) & (cells < window.input_shape[axis]), cells, -1)
+
+
+def numbered(input: Tensor, rank: int) -> Tensor:
+    """Like `input`, with each cell's place in its flattened plane, which is the last axes."""
+    plane = input.shape[-rank:]
+    return wrap(np.broadcast_to(np.arange(math.prod(plane)).reshape(plane), input.shape))
 
 
 def check_images(op: str, input: Tensor, rank: int) -> None:
@@ -79,12 +98,12 @@ def check_images(op: str, input: Tensor, rank: int) -> None:
     check_tensors(op, input=input)
     if rank < 1 or input.ndim not in (rank + 1, rank + 2):
         raise RuntimeError(
-            f"{op}: expected a {rank + 1}D (unbatched) or {rank + 2}D (batched) input, with channels "
-            f"before the {rank} axes to slide over, but got shape {list(input.shape)}"
+            f"{op}: expected a {rank + 1}D (unbatched) or {rank + 2}D (batched) input, with "
+            f"channels before the {rank} axes to slide over, but got shape {list(input.shape)}"
         )
 
 
-def of_rank(rank: int, op: Callable[..., Any]) -> Callable[..., Any]:
+def of_rank(rank: int, op: Callable[Concatenate[int, P], R]) -> Callable[P, R]:
     """`op`, whose first argument is a rank, for one rank: `max_pool2d = of_rank(2, max_pool)`."""
     fixed: Any = functools.partial(op, rank)
     fixed.__name__ = fixed.__qualname__ = f"{op.__name__}{rank}d"

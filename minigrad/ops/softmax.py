@@ -9,9 +9,9 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled
-from minigrad.ops.axes import axis_of
 from minigrad.ops.cast import cast, widen
-from minigrad.ops.lines import check_floating, lines, numpy_spelling
+from minigrad.ops.checks import axis_for, check_floating, dtype_for, numpy_spelling
+from minigrad.ops.lines import lines
 from minigrad_kernels import softmax as twins
 
 if TYPE_CHECKING:
@@ -55,18 +55,19 @@ class LogSoftmax(Function):
 @numpy_spelling
 def softmax(input: Tensor, dim: int | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
     """exp(input) / sum(exp(input)) along `dim`: scores become probabilities."""
-    return _along("softmax", Softmax, cast(input, dtype or input.dtype), dim)
+    return _along("softmax", Softmax, input, dim, dtype)
 
 
 @numpy_spelling
 def log_softmax(input: Tensor, dim: int | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
     """log(softmax(input)) along `dim`, exact even where the softmax rounds to 0 or 1."""
-    return _along("log_softmax", LogSoftmax, cast(input, dtype or input.dtype), dim)
+    return _along("log_softmax", LogSoftmax, input, dim, dtype)
 
 
-def _along(name: str, op: type[Function], input: Tensor, dim: int | None) -> Tensor:
+def _along(name: str, op: type[Function], input: Tensor, dim: int | None, dtype: object) -> Tensor:
+    input = cast(input, dtype_for(name, dtype, input.dtype))
     check_floating(name, input)
     if dim is None:
         dim = 0 if input.ndim in (0, 1, 3) else 1  # PyTorch's old guess, which old programs rely on
         warnings.warn(f"{name} was given no dim, and guessed dim={dim}. Pass it.", stacklevel=4)
-    return cast(op.apply(widen(input), axis_of(dim, input.ndim)), input.dtype)
+    return cast(op.apply(widen(input), axis_for(name, input, dim)), input.dtype)

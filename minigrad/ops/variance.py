@@ -11,9 +11,9 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled
-from minigrad.ops.axes import axes_of
 from minigrad.ops.cast import cast
-from minigrad.ops.lines import Dims, check_floating, lines, narrowed, numpy_spelling, reduced, runs
+from minigrad.ops.checks import Dims, axes_for, check_flag, check_floating, numpy_spelling, real
+from minigrad.ops.lines import lines, narrowed, reduced, runs
 from minigrad_kernels import variance as twins
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Var(Function):
         grad = grad.reshape(ctx.mean.shape)
         divisor = max(0, math.prod(x.shape[axis] for axis in ctx.axes) - ctx.correction)
         if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
-            return grad * 2 / divisor * centred(x, ctx.axes, ctx.mean), None, None, None
+            return centred(x, ctx.axes, ctx.mean) * 2 / divisor * grad, None, None, None
         run = runs(ctx.axes)[0]
         rows = lines(x.numpy(), *run)
         grads, means = per_line(grad.numpy(), x.shape, *run), per_line(ctx.mean, x.shape, *run)
@@ -96,17 +96,26 @@ def centred(x: Tensor, axes: tuple[int, ...], mean: np.ndarray) -> Tensor:
 
 
 def _spread(
-    op: type[Function], input: Tensor, dim: Dims, keepdim: bool, **spellings: float | None
+    name: str,
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    ddof: float | None = None,
 ) -> Tensor:
-    name = op.__name__.lower()
     check_floating(name, input, RuntimeError)
-    if isinstance(dim, bool):  # var(False) means unbiased=False
-        dim, spellings["unbiased"] = None, dim
-    given = {key: value for key, value in spellings.items() if value is not None}
+    if isinstance(dim, bool) and unbiased is None:  # var(False) means unbiased=False
+        dim, unbiased = None, dim
+    if unbiased is not None:
+        check_flag(name, "unbiased", unbiased)
+    spellings = {"unbiased": unbiased, "correction": correction, "ddof": ddof}
+    given = {key: real(name, key, value) for key, value in spellings.items() if value is not None}
     if len(given) > 1:
         raise TypeError(f"{name}: {' and '.join(given)} are the same option; give one")
-    correction = float(next(iter(given.values()), 1))
-    return op.apply(input, axes_of(dim, input.ndim), correction, keepdim)
+    op, axes = Var if name.startswith("var") else Std, axes_for(name, input, dim, keepdim)
+    return op.apply(input, axes, next(iter(given.values()), 1.0), keepdim)
 
 
 @numpy_spelling
@@ -123,7 +132,7 @@ def var(
 
     `correction` is 1 unless given. `unbiased` and `ddof` are other names for it.
     """
-    return _spread(Var, input, dim, keepdim, unbiased=unbiased, correction=correction, ddof=ddof)
+    return _spread("var", input, dim, unbiased, keepdim, correction=correction, ddof=ddof)
 
 
 @numpy_spelling
@@ -137,19 +146,19 @@ def std(
     ddof: float | None = None,
 ) -> Tensor:
     """The square root of `var`, with the same arguments."""
-    return _spread(Std, input, dim, keepdim, unbiased=unbiased, correction=correction, ddof=ddof)
+    return _spread("std", input, dim, unbiased, keepdim, correction=correction, ddof=ddof)
 
 
 @numpy_spelling
 def var_mean(input: Tensor, dim: Dims = None, *args: bool, **options: Any) -> tuple[Tensor, Tensor]:
     """(var, mean), with the arguments of `var`."""
-    return _with_mean(var(input, dim, *args, **options), input, dim)
+    return _with_mean(_spread("var_mean", input, dim, *args, **options), input, dim)
 
 
 @numpy_spelling
 def std_mean(input: Tensor, dim: Dims = None, *args: bool, **options: Any) -> tuple[Tensor, Tensor]:
     """(std, mean), with the arguments of `std`."""
-    return _with_mean(std(input, dim, *args, **options), input, dim)
+    return _with_mean(_spread("std_mean", input, dim, *args, **options), input, dim)
 
 
 def _with_mean(spread: Tensor, input: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:

@@ -16,9 +16,10 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import check_room, check_tensors, real
 from minigrad.ops.extremes import clipped
 from minigrad.ops.gather import Gather, ScatterAdd, resized
-from minigrad.ops.lines import check_tensors, lines
+from minigrad.ops.lines import lines
 from minigrad.ops.promotion import as_operand, result_type
 from minigrad.ops.reduce import product_of_others
 from minigrad.ops.sliding import Sizes, per_axis, real_cells, same_padding, window_for
@@ -47,7 +48,7 @@ class WindowSum(Function):
 
 
 class WindowSpread(Function):
-    """The backward of a window sum: give each value to its window's cells. The reverse is the sum."""
+    """A window sum's backward: give each value to its window's cells. The reverse is the sum."""
 
     @staticmethod
     def forward(ctx: Node, grad: Tensor, windows: tuple, n: int) -> np.ndarray:
@@ -208,6 +209,8 @@ def _scatter(
         )
     if is_tensor(init) and init.ndim:
         raise ValueError(f"{op}: init must be one number, but has shape {list(init.shape)}")
+    if not is_tensor(init):
+        real(op, "init", init)
     dtype = result_type(source, init)
     best, routes = widen(x.detach()), []
     for windows in _passes(geometry):
@@ -234,12 +237,16 @@ def _geometry(
         per_axis(op, name, value, rank, ValueError)
         for name, value in (("window", window), ("stride", stride), ("dilation", dilation))
     )
-    if padding in ("valid", "same"):
+    pairs: tuple
+    if isinstance(padding, str) and padding in ("valid", "same"):
         pairs = same_padding(size, dilations) if padding == "same" else ((0, 0),) * rank
-    elif isinstance(padding, (tuple, list)) and all(np.shape(pair) == (2,) for pair in padding):
-        pairs = tuple((low, high) for low, high in (per_axis(op, "padding", p, 2) for p in padding))
+    elif np.iterable(padding) and [np.shape(pair) for pair in padding] == [(2,)] * rank:
+        pairs = tuple(per_axis(op, "padding", pair, 2, ValueError, least=0) for pair in padding)
     else:
         raise ValueError(
-            f'{op}: padding must be "valid", "same" or a (low, high) pair per axis, not {padding!r}'
+            f'{op}: padding must be "valid", "same" or a (low, high) pair for each of the {rank} '
+            f"axes, not {padding!r}"
         )
-    return window_for(op, size, strides, pairs, dilations, tuple(x.shape), error=ValueError)
+    geometry = window_for(op, size, strides, pairs, dilations, tuple(x.shape), error=ValueError)
+    check_room(op, geometry.output_shape, x)
+    return geometry

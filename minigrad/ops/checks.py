@@ -1,0 +1,128 @@
+"""Checking an op's arguments before any kernel runs. Each complaint starts with the op's name."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+
+from minigrad import dtypes
+from minigrad.autograd.knot import is_tensor
+from minigrad.ops.axes import axes_of, axis_of
+
+if TYPE_CHECKING:
+    from minigrad.tensor import Tensor
+
+Dims = int | Sequence[int] | None
+Op = TypeVar("Op", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+
+def numpy_spelling(op: Op) -> Op:
+    """Let `op` take NumPy's `axis` and `keepdims` for `dim` and `keepdim`."""
+
+    @functools.wraps(op)
+    def spelled(*args: Any, **kwargs: Any) -> Any:
+        check_tensors(op.__name__, input=args[0] if args else kwargs.get("input"))
+        for theirs, ours in (("axis", "dim"), ("keepdims", "keepdim")):
+            if theirs in kwargs:
+                if ours in kwargs:
+                    raise TypeError(f"{op.__name__}: give {ours} or {theirs}, not both")
+                kwargs[ours] = kwargs.pop(theirs)
+        if kwargs.pop("out", None) is not None:
+            raise TypeError(f"{op.__name__}: minigrad has no out= option. Use the result instead.")
+        return op(*args, **kwargs)
+
+    return cast(Op, spelled)
+
+
+def check_tensors(op: str, **arguments: object) -> None:
+    for name, argument in arguments.items():
+        if not is_tensor(argument):
+            raise TypeError(f"{op}: {name} must be a Tensor, not {type(argument).__name__}")
+
+
+def check_floating(op: str, tensor: Tensor, error: type[Exception] = NotImplementedError) -> None:
+    if not tensor.dtype.is_floating_point:
+        raise error(f"{op} needs a floating-point tensor, not {tensor.dtype}. Call .float() first.")
+
+
+def check_not_bool(op: str, tensor: Tensor, error: type[Exception] = NotImplementedError) -> None:
+    if tensor.dtype is dtypes.bool_:
+        raise error(f"{op} is not implemented for bool tensors. Call .int() or .float() first.")
+
+
+def check_same_dtype(op: str, **tensors: Tensor | None) -> None:
+    """Products do not promote, so the tensors that are given must have one dtype."""
+    given = {name: tensor for name, tensor in tensors.items() if tensor is not None}
+    check_tensors(op, **given)
+    if len({tensor.dtype for tensor in given.values()}) > 1:
+        found = ", ".join(f"{name} is {tensor.dtype}" for name, tensor in given.items())
+        raise RuntimeError(f"{op}: the tensors must have the same dtype, but {found}")
+
+
+def check_flag(op: str, name: str, value: object) -> None:
+    """`x.sum(0, 1)` looks like a sum over two axes, so 1 must not pass for True."""
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(
+            f"{op}: {name} must be True or False, not {value!r}. Several axes go in one tuple, "
+            f"such as dim=(0, 1)."
+        )
+
+
+def check_room(op: str, shape: Sequence[int], like: Tensor) -> None:
+    """Refuse at once a result that memory cannot hold, before the steps towards it fill it up."""
+    # Each position along an axis also has its place in a few tables of int64.
+    size = math.prod(shape) * dtypes.working(like.dtype).itemsize + 64 * max(shape, default=0)
+    try:
+        if size > 2**30:
+            np.empty(size, np.uint8)  # only asks: no page is touched
+    except (MemoryError, ValueError):
+        raise MemoryError(f"{op}: a result of shape {list(shape)} does not fit in memory") from None
+
+
+def whole(op: str, name: str, value: Any) -> int:
+    """`value` as an int. A bool is most likely an argument in the wrong place."""
+    if type(value) is int:
+        return value
+    if type(value) is not bool:
+        with contextlib.suppress(TypeError):
+            return operator.index(value)
+    raise TypeError(f"{op}: {name} must be an int, not {value!r}")
+
+
+def real(op: str, name: str, value: Any) -> float:
+    """`value` as a float."""
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{op}: {name} must be a number, not {value!r}")
+    return float(value)
+
+
+def dtype_for(op: str, asked: object, otherwise: dtypes.dtype) -> dtypes.dtype:
+    """The dtype that a `dtype=` option stands for."""
+    return otherwise if asked is None else _read(op, "dtype", asked, dtypes.checked)
+
+
+def axis_for(op: str, input: Tensor, dim: int) -> int:
+    """The one axis of `input` that `dim` names."""
+    return _read(op, "dim", whole(op, "dim", dim), axis_of, input.ndim)
+
+
+def axes_for(op: str, input: Tensor, dim: Dims, keepdim: bool) -> tuple[int, ...]:
+    """The axes of `input` that a reduction is asked to reduce."""
+    check_flag(op, "keepdim", keepdim)
+    if isinstance(dim, bool):
+        raise TypeError(f"{op}: dim must be an int or a tuple of ints, not {dim}")
+    return _read(op, "dim", dim, axes_of, input.ndim)
+
+
+def _read(op: str, name: str, value: Any, reader: Callable[..., Result], *args: Any) -> Result:
+    try:
+        return reader(value, *args)
+    except (IndexError, RuntimeError, TypeError) as problem:
+        raise type(problem)(f"{op} with {name}={value!r}: {problem}") from None
