@@ -1,0 +1,42 @@
+from tests.ops.cases.table import Case, Refusal, X
+
+CASES = [
+    Case("matmul", X(3, 4), X(4, 19)),
+    Case("matmul", X(4), X(4)),
+    Case("matmul", X(4), X(2, 4, 3)),
+    Case("matmul", X(2, 3, 4), X(4)),
+    Case("matmul", X(2, 3, 4), X(4, 2)),
+    Case("matmul", X(3, 4), X(2, 4, 2)),
+    Case("matmul", X(2, 1, 3, 4), X(3, 4, 2)),
+    Case("matmul", X(3, 0), X(0, 2)),
+    Case("matmul", X(0, 3, 4), X(1, 4, 2)),
+    Case("matmul", X(301, 403), X(403, 67)),
+    Case("matmul", X(37, 65, 48), X(37, 48, 33)),
+    Case("linear", X(3, 4), X(5, 4), X(5)),
+    Case("linear", X(2, 3, 4), X(5, 4)),
+    Case("linear", X(4), X(5, 4), X(5)),
+    Case("linear", X(3, 4), X(4)),
+    Case("linear", X(3, 4), X(5, 4), X(1)),
+    Case("linear", X(0, 4), X(5, 4), X(5)),
+    Case("linear", X(64, 1601), X(10, 1601), X(10)),
+    Case("relu", X(3, 19)),
+    Case("relu", X()),
+    Case("relu", X(0, 2)),
+    Case("relu", X(130_001)),
+    Case("erf", X(3, 19)),
+    Case("erf", X()),
+    Case("erf", X(130_001)),
+]
+
+REFUSALS = [
+    Refusal(RuntimeError, "(2x3 and 4x5)", "matmul", X(2, 3), X(4, 5)),
+    Refusal(RuntimeError, "(1x3 and 4x1)", "matmul", X(3), X(4)),
+    Refusal(RuntimeError, "[2, 1, 1] and [3, 1, 1]", "matmul", X(2, 1, 1), X(3, 1, 1)),
+    Refusal(RuntimeError, "at least 1-D", "matmul", X(), X(3)),
+    Refusal(RuntimeError, "float32", "matmul", X(2, 2), X(2, 2, dtype="float32")),
+    Refusal(TypeError, "not int", "matmul", X(2, 2), 2),
+    Refusal(RuntimeError, "(2x3 and 4x5)", "linear", X(2, 3), X(5, 4), X(5)),
+    Refusal(RuntimeError, "bias", "linear", X(2, 4), X(5, 4), X(3)),
+    Refusal(RuntimeError, "[2, 4, 4]", "linear", X(2, 4), X(2, 4, 4)),
+    Refusal(RuntimeError, "bool", "relu", X(2, dtype="bool")),
+]
