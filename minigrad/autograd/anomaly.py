@@ -16,7 +16,7 @@ from minigrad.autograd.watching import Watcher, arrays_in, is_backward, watchers
 Line = tuple[str, int, str]  # a file, a line number and a function
 
 # These only move values. Filling `empty()` piece by piece moves whatever its memory held.
-MOVERS = ("AsStrided", "Copy", "CopySlices", "Index", "IndexPut", "Permute", "View")
+MOVERS = {"AsStrided", "Copy", "CopySlices", "Index", "IndexPut", "Permute", "Split", "View"}
 
 
 class detect_anomaly:
@@ -105,7 +105,7 @@ class _Detector(Watcher):
 
 def _check_forward(ctx: Node, args: Sequence, result: Any, inherited: bool) -> None:
     op = ctx._function.__name__
-    if inherited and op in MOVERS:
+    if inherited and any(kind.__name__ in MOVERS for kind in ctx._function.__mro__):
         return
     for array in arrays_in(result):
         if _nans(array).any():

@@ -91,16 +91,14 @@ def summary(
 
 
 def _shapes(input_shape: Any) -> list[Shape]:
+    if isinstance(input_shape, Tensor):
+        raise TypeError("input_shape is a shape, not a Tensor: pass its .shape")
     try:
         several = len(input_shape) and isinstance(input_shape[0], Sequence)
-        shapes = [
-            tuple(map(operator.index, s)) for s in (input_shape if several else [input_shape])
-        ]
+        listed = input_shape if several else [input_shape]
+        shapes = [tuple(map(operator.index, shape)) for shape in listed]
     except TypeError:
-        given = (
-            "a Tensor: pass its .shape" if isinstance(input_shape, Tensor) else repr(input_shape)
-        )
-        raise TypeError(f"input_shape must be like (1, 3, 32, 32), not {given}") from None
+        raise TypeError(f"input_shape must be like (1, 3, 32, 32), not {input_shape!r}") from None
     if any(size < 1 for shape in shapes for size in shape):
         raise ValueError(f"every size in input_shape={input_shape} must be at least 1")
     return shapes

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from minigrad import nn
 from minigrad.viz.figures import Canvas, canvas, literal, style_chart, whole
@@ -52,7 +52,7 @@ def learning_curves(
         place.set_xlabel(literal(xlabel))
         place.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         if measure.lower() in ("accuracy", "acc") and all((v <= 1).all() for v in curves.values()):
-            place.yaxis.set_major_formatter(PercentFormatter(1))
+            place.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     return whole(places[0].figure)
 
 
@@ -106,7 +106,7 @@ def gradient_flow(
     if not models:
         raise ValueError("gradient_flow needs at least one model")
     flows = {label: _gradient_sizes(each) for label, each in models.items()}
-    names = list(max(flows.values(), key=len))
+    names = max(([*flow] for flow in flows.values()), key=len)
     figure = canvas(figure, min(11, max(6, 0.3 * len(names))), 3.9)
     axes = figure.add_subplot()
     axes.set_yscale("log")

@@ -135,7 +135,7 @@ class Drawing:
         self._steps.append((caption, y))
 
 
-def element(tag: str, content: str = "", **attributes: Any) -> str:
+def element(tag: str, content: str = "", /, **attributes: Any) -> str:
     """An SVG element. `stroke_width` becomes stroke-width, and `content` is always plain text."""
     pairs = [
         f'{name.replace("_", "-")}="{round(value, 2) if isinstance(value, float) else value}"'

@@ -68,11 +68,11 @@ def show_pixels(axes: Axes, image: np.ndarray) -> None:
 def _captions(values: Any, what: str, count: int, classes: Sequence[str] | None) -> list[str]:
     if values is None:
         return []
-    if isinstance(values, (list, tuple, np.ndarray)) and np.ndim(values[:1]) == 1:
-        if all(isinstance(value, str) for value in values):
-            if len(values) != count:
-                raise ValueError(f"there are {len(values)} {what} for {count} examples")
-            return list(values)
+    listed = isinstance(values, (list, tuple)) or (isinstance(values, np.ndarray) and values.ndim)
+    if listed and all(isinstance(value, str) for value in values):
+        if len(values) != count:
+            raise ValueError(f"there are {len(values)} {what} for {count} examples")
+        return list(values)
     return [class_name(number, classes) for number in as_labels(values, what, count)]
 
 
@@ -82,7 +82,7 @@ def _mark(axes: Axes, guess: str, truth: str) -> None:
         axes.set_title(f"✓ {literal(guess, 14)}", fontsize=9, pad=3, color=GREEN)
     else:
         axes.set_title(f"✗ {literal(guess, 14)}", fontsize=9, pad=3, color=RED, fontweight="bold")
-        axes.set_xlabel(f"is {literal(truth, 14)}", fontsize=9, labelpad=2, color=INK)
+        axes.set_xlabel(f"true: {literal(truth, 12)}", fontsize=9, labelpad=2, color=INK)
         axes.set_frame_on(True)
         axes.spines[:].set(color=RED, linewidth=2.5)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 import minigrad
 from minigrad import Tensor, nn
@@ -77,7 +78,8 @@ def _named_tensors(names: object) -> dict[str, Tensor]:
 def _draw(story: Story) -> Drawing:
     boxes = story.boxes
     number = {box: i for i, box in enumerate(boxes)}
-    layout = arrange(list(map(_size, boxes)), [[number[b] for b in box.inputs] for box in boxes])
+    inputs = [[number[source] for source in box.inputs] for box in boxes]
+    layout = arrange(list(map(_size, boxes)), inputs)
     width = max(layout.width, NARROWEST)
     letters = int(width / 6)
     # Under the graph come the caption of the step, and the notes.
@@ -90,20 +92,23 @@ def _draw(story: Story) -> Drawing:
         slot.x += MARGIN + (width - layout.width) / 2
         slot.y += MARGIN
 
-    arrows = _arrows(layout, [[number[source] for source in box.inputs] for box in boxes])
+    arrows = _arrows(layout, inputs)
     for points in (points for routes in arrows.values() for points in routes):
         drawing._add(_arrow(points, style.MUTED, 1.2))
     for box, slot in zip(boxes, layout.boxes, strict=True):
         _add_box(drawing, box, slot)
 
+    slot = layout.boxes[0]
     for i, step in enumerate(story.steps):
-        slot = layout.boxes[number[step.box] if step.box else 0 if i == 0 else -1]
+        slot = layout.boxes[number[step.box]] if step.box else slot
         drawing._add_step(step.caption, slot.y)
         if step.box:
             marks = [_outline(slot, fill="none", stroke=style.RED, stroke_width=2.5)]
-            for source in dict.fromkeys(step.reached):
+            for source in dict(step.sent):
                 for points in arrows[number[source], number[step.box]]:
-                    marks.append(_arrow(points, "white", 4) + _arrow(points[::-1], style.RED, 2.2))
+                    marks.append(
+                        _arrow(points, "white", 2.5) + _arrow(points[::-1], style.RED, 2.2)
+                    )
             drawing._add("".join(marks), i, i)
     for i, lines in enumerate(captions):
         drawing._add(_paragraph(lines, captions_top, style.INK), i, i)
@@ -125,7 +130,7 @@ def _size(box: Box) -> tuple[float, float]:
     return width + 2 * PADDING, LINE * (1 + len(box.contents) + len(box.grads)) + PADDING + 2
 
 
-def _outline(slot: Slot, **look: object) -> str:
+def _outline(slot: Slot, **look: Any) -> str:
     left = slot.x - slot.width / 2
     return element("rect", x=left, y=slot.y, width=slot.width, height=slot.height, rx=7, **look)
 
@@ -135,11 +140,11 @@ def _add_box(drawing: Drawing, box: Box, slot: Slot) -> None:
     dashes = {"stroke_dasharray": "4 3"} if fill == "white" else {}
     drawing._add(_outline(slot, fill=fill, stroke=stroke, **dashes))
     y = slot.y + (slot.height - _size(box)[1]) / 2 + LINE + 3
-    centred = {"x": slot.x, "text_anchor": "middle"}
+    centred: dict[str, Any] = {"x": slot.x, "text_anchor": "middle"}
     drawing._add(
         element("text", box.title, y=y, font_size=TITLE_SIZE, font_weight="bold", **centred)
     )
-    small = {"font_size": TEXT_SIZE, "font_family": MONO, **centred}
+    small: dict[str, Any] = {"font_size": TEXT_SIZE, "font_family": MONO, **centred}
     for index, contents in sorted(box.contents.items()):
         y += LINE
         drawing._add(element("text", contents, y=y, **small))
@@ -165,7 +170,7 @@ def _arrows(layout: Layout, inputs: list[list[int]]) -> dict[tuple[int, int], li
                 points += [(lane.x, lane.y), (lane.x, lane.y + lane.height)]
             routes.append(points)
             arrows.setdefault((source, user), []).append(points)
-        # The arrows land side by side, in the order they come in, and one from above stays straight.
+        # Arrows land side by side, in the order they come in. One from right above stays straight.
         routes.sort(key=lambda points: points[-1][0])
         end = layout.boxes[user]
         straight = [i for i, points in enumerate(routes) if abs(points[-1][0] - end.x) < 1]

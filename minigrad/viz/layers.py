@@ -116,16 +116,15 @@ def feature_maps(
     rows = [("input", as_array(batch, "image")[0]), *outputs]
 
     columns = min(channels, max(len(maps) for _, maps in rows))
-    figure = canvas(figure, 2.2 + 0.9 * columns, 0.4 + 0.92 * len(rows))
+    figure = canvas(figure, 1.6 + 0.92 * columns, 0.4 + 0.92 * len(rows))
     figure.suptitle(title, fontweight="bold")
     for row, (name, maps) in enumerate(rows):
         axes = figure.add_subplot(len(rows), 1, row + 1)
-        tiles = np.full((columns, *maps.shape[1:], 1), np.nan)
-        tiles[: len(maps), ..., 0] = [_stretched(plane) for plane in maps[:columns]]
-        colours = "viridis" if row else "gray"
-        mosaic = _mosaic(tiles, columns)[..., 0]
-        show_image(axes, mosaic, cmap=colours, vmin=0, vmax=1, interpolation="nearest")
-        axes.set_anchor("W")
+        height = min(2, max(0.25, maps.shape[1] / maps.shape[2]))
+        for i, plane in enumerate(maps[:columns]):
+            look = {"cmap": "viridis" if row else "gray", "vmin": 0, "vmax": 1}
+            show_image(axes, _stretched(plane), extent=(1.08 * i, 1.08 * i + 1, 0, height), **look)
+        axes.set(xlim=(0, 1.08 * columns), anchor="W")
         label = f"{literal(name, 30)}\n{' × '.join(map(str, maps.shape))}"
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
     return whole(figure)
@@ -135,7 +134,7 @@ def _paths(model: nn.Module, layers: Any) -> list[str] | None:
     """The dotted names of `layers`."""
     if layers is None:
         return None
-    paths = {module: path for path, module in model.named_modules()}
+    paths: dict[Any, Any] = {module: path for path, module in model.named_modules()}
     chosen = [layers] if isinstance(layers, (str, nn.Module)) else list(layers)
     for layer in chosen:
         if layer not in paths and layer not in paths.values():

@@ -37,7 +37,7 @@ class Layout:
 
 
 def arrange(sizes: Sequence[tuple[float, float]], inputs: Sequence[Sequence[int]]) -> Layout:
-    """Lay out boxes of these (width, height). Box 0 is the result, and inputs[i] are all after i."""
+    """Lay out boxes of these (width, height). Box 0 is the result; inputs[i] all come after i."""
     levels, depths = [0] * len(sizes), [0] * len(sizes)
     for user, sources in enumerate(inputs):
         for source in sources:
@@ -80,7 +80,8 @@ def _fill(row: list[Slot]) -> None:
     """Give each slot an x. Slots that would overlap join in a group, which moves as one."""
     wishes = {slot: _wish(slot) for slot in row}
     # Lanes go left of the trunk, because a layer's parameters, its later inputs, go right.
-    row.sort(key=lambda slot: (wishes[slot], not slot.is_lane, slot.feeds[0][1]))
+    pulls = {slot: fmean(below.x for below, _ in slot.feeds) for slot in row}
+    row.sort(key=lambda slot: (wishes[slot], not slot.is_lane, pulls[slot], slot.feeds[0][1]))
     groups: list[list[Slot]] = []
     for slot in row:
         group = [slot]

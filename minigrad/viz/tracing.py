@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,17 @@ from minigrad import Tensor
 from minigrad.autograd import engine
 from minigrad.autograd.node import Node
 from minigrad.nn.hooks import Tap
+from minigrad.ops.norm import Normalize
+from minigrad.ops.shape import View
 
 if TYPE_CHECKING:
     from minigrad.autograd.node import Edge
 
 Output = tuple[Any, int]  # a node and which of its results, or a leaf and 0
+
+
+def edges_of(node: Any) -> list[Edge]:
+    return [edge for edge in node._edges if edge]
 
 
 def newest_first(root: Node | Tensor) -> Iterator[Node]:
@@ -25,10 +32,29 @@ def newest_first(root: Node | Tensor) -> Iterator[Node]:
     while queue:
         node = heapq.heappop(queue)[1]
         yield node
-        for source, *_ in filter(None, node._edges):
+        for source, *_ in edges_of(node):
             if isinstance(source, Node) and source not in seen:
                 seen.add(source)
                 heapq.heappush(queue, (-source._birth, source))
+
+
+def norm_parts(nodes: list[Node]) -> dict[Node, Node]:
+    """A norm reshapes its inputs, works, and reshapes the result back: to a reader, that is one op.
+
+    The norm and its inputs' reshapes are each mapped to the node of that last reshape.
+    """
+    uses = Counter(edge[0] for node in nodes for edge in edges_of(node))
+
+    def private_inputs(node: Node, op: type) -> list[Node]:
+        sources = [edge[0] for edge in edges_of(node) if uses[edge[0]] == 1]
+        return [s for s in sources if isinstance(s, Node) and s._function is op]
+
+    parts: dict[Node, Node] = {}
+    for last in nodes:
+        if last._function is View and last not in parts:
+            for norm in private_inputs(last, Normalize):
+                parts |= dict.fromkeys([norm, *private_inputs(norm, View)], last)
+    return parts
 
 
 def rehearse(

@@ -17,7 +17,8 @@ from minigrad_kernels.geometry import Window
 
 Cell = tuple[int, ...]
 MARGIN, HEADING, BETWEEN, PLANE_GAP, LINE = 16, 24, 70, 12, 17
-MOST_CELLS, MOST_STEPS, MOST_MARKS = 1_000_000, 256, 20_000
+MOST_CELLS, MOST_STEPS, MOST_MARKS = 1_000_000, 1024, 30_000
+REAL, TAP = "#cfe6f5", "#ffcb52"
 
 
 def sliding_window(
@@ -120,7 +121,7 @@ class _Grid:
             )
         return element("path", d=path, stroke=style.MUTED, stroke_opacity=0.45)
 
-    def number(self, cell: Cell, value: float) -> str:
+    def number(self, cell: Cell, value: Any) -> str:
         if self.side < 18:
             return ""
         (x, y), text = self.corner(cell), f"{value + 0:.3g}"
@@ -136,24 +137,29 @@ def _draw(window: Window, values: np.ndarray | None, output: np.ndarray | None) 
             f"cannot draw an input of shape {tuple(padded)} with its padding: it needs at least "
             f"one axis, and at most {MOST_CELLS:,} cells"
         )
-    across = padded[-1] + window.output_shape[-1]
+    in_a_row = len(padded) == 1  # then the output goes below the input, and otherwise beside it
+    across = padded[-1] + (0 if in_a_row else window.output_shape[-1])
     side = min(36, 800 / across, max(10, 560 / math.prod(padded[:-1])))
     side = math.floor(side) or side
     source = _Grid(padded, side, MARGIN)
     headings = [f"input {_by(window.input_shape)}", f"output {_by(window.output_shape)}"]
     left = MARGIN + max(source.width, text_width(headings[0], 13) - BETWEEN / 2) + BETWEEN
     target = _Grid(window.output_shape, side, left)
-    target.top += (source.height - target.height) / 2
+    if in_a_row:
+        target.left = MARGIN + (source.width - target.width) / 2
+        target.top += side + BETWEEN / 2
 
     formulas = _formulas(window)
     right = max(
-        left + max(target.width, text_width(headings[1], 13)),
+        source.left + source.width,
+        target.left + max(target.width, text_width(headings[1], 13)),
         *(MARGIN + text_width(line, 12) for line in formulas),
     )
-    bottom = source.top + source.height + 10
+    bottom = max(source.top + source.height, target.top + side + HEADING * in_a_row) + 10
     drawing = Drawing("sliding window", right + MARGIN, bottom + LINE * len(formulas) + MARGIN)
     for grid, heading in zip((source, target), headings, strict=True):
-        place = {"x": grid.left, "y": grid.top - 9}
+        below = in_a_row and grid is target
+        place = {"x": grid.left, "y": grid.top + side + LINE if below else grid.top - 9}
         drawing._add(element("text", heading, font_size=13, font_weight="bold", **place))
     for i, line in enumerate(formulas, 1):
         place = {"x": MARGIN, "y": bottom + LINE * i}
@@ -181,7 +187,7 @@ def _add_backgrounds(drawing: Drawing, window: Window, source: _Grid, target: _G
         drawing._add(source.block(source.start(plane), source.shape[-2:], fill=style.PALE_GREY))
     for plane in np.ndindex(*window.input_shape[:-2]):
         first = tuple(i + low for i, low in zip(source.start(plane), lows, strict=True))
-        look = {"fill": "#cfe6f5", "stroke": style.BLUE, "stroke_width": 1.5}
+        look = {"fill": REAL, "stroke": style.BLUE, "stroke_width": 1.5}
         drawing._add(source.block(first, window.input_shape[-2:], **look))
     for plane in target.planes:
         look = {"fill": "white", "stroke": style.MUTED, "stroke_width": 1.5}
@@ -200,13 +206,16 @@ def _add_position(
     corners = list(itertools.product(*reads[:-2], *(cells[:1] for cells in reads[-2:])))
     frame = {"fill": "none", "stroke": style.RED, "stroke_width": 2.5}
     frames = "".join(source.block(corner, extent, **frame) for corner in corners)
-    taps = source.cells(itertools.product(*reads), fill=style.ORANGE, fill_opacity=0.6)
-    result = target.block(position, **{**frame, "fill": style.ORANGE, "fill_opacity": 0.6})
+    taps = source.cells(itertools.product(*reads), fill=TAP, fill_opacity=0.8)
+    result = target.block(position, fill=TAP, stroke=style.RED, stroke_width=2.5)
 
-    (x, top), (_, bottom) = source.corner(corners[0]), source.corner(corners[-1])
-    x, bottom = x + extent[-1] * source.side, bottom + (1, *extent)[-2] * source.side
-    end_x, end_y = target.corner(position)
-    rays = f"M{x:g} {top:g}L{end_x:g} {end_y:g}M{x:g} {bottom:g}L{end_x:g} {end_y + source.side:g}"
+    (left, top), (_, bottom) = source.corner(corners[0]), source.corner(corners[-1])
+    right, bottom = left + extent[-1] * source.side, bottom + (1, *extent)[-2] * source.side
+    x, y = target.corner(position)
+    if len(position) == 1:
+        rays = f"M{left:g} {bottom:g}L{x:g} {y:g}M{right:g} {bottom:g}L{x + target.side:g} {y:g}"
+    else:
+        rays = f"M{right:g} {top:g}L{x:g} {y:g}M{right:g} {bottom:g}L{x:g} {y + target.side:g}"
     beam = element("path", d=rays, stroke=style.RED, stroke_dasharray="4 3", stroke_opacity=0.7)
     drawing._add(target.block(position, fill=style.PALE_ORANGE), step + 1, FOREVER)
     drawing._add(taps + frames + result + beam, step, step)
@@ -222,7 +231,7 @@ def _formulas(window: Window) -> list[str]:
     """The settings, and then the output's size along each axis, with the numbers filled in."""
     pads = [str(low) if low == high else f"({low}, {high})" for low, high in window.padding]
     settings = [f"window {_by(window.size)}", f"stride {_once(window.stride)}"]
-    settings += [f"padding {_once(pads)}"] * any(map(any, window.padding))
+    settings += [f"padding {_once(pads)} (grey)"] * any(map(any, window.padding))
     settings += [f"dilation {_once(window.dilation)}"] * (max(window.dilation) > 1)
     sums = []
     for axis, n in enumerate(window.input_shape):
@@ -246,4 +255,4 @@ def _by(sizes: Sequence[object]) -> str:
 
 
 def _once(values: Sequence[object]) -> str:
-    return _by(values if len(set(values)) > 1 else values[:1])
+    return f"({', '.join(map(str, values))})" if len(set(values)) > 1 else str(values[0])
