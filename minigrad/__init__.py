@@ -84,6 +84,7 @@ from minigrad.size import Size
 from minigrad.threads import get_num_threads, set_num_threads
 from minigrad.version import __version__
 from minigrad.ops.convert import TensorType as _TensorType
+from minigrad.missing import explain_missing as _explain_missing
 # isort: on
 
 __all__ = [
@@ -154,10 +155,7 @@ else:
             return _importlib.import_module(f"minigrad.{name}")
         if name in _FUNCTIONS:
             return getattr(_importlib.import_module(f"minigrad.{_FUNCTIONS[name]}"), name)
-        raise AttributeError(
-            f"minigrad does not have {name!r}. It has the part of PyTorch that docs/api.md lists, "
-            f"and dir(minigrad) shows the names."
-        )
+        return _explain_missing("minigrad")(name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -1,8 +1,14 @@
 """Questions about any kind of GPU, answered as on a machine that has none."""
 
+from typing import TYPE_CHECKING
+
 from minigrad.cuda import device_count, is_available
+from minigrad.missing import explain_missing
 
 __all__ = ["current_accelerator", "device_count", "is_available"]
+
+if not TYPE_CHECKING:
+    __getattr__ = explain_missing(__name__)
 
 
 def current_accelerator(check_available: bool = False) -> None:

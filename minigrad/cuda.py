@@ -1,6 +1,13 @@
 """Questions about NVIDIA GPUs, answered as on a machine that has none."""
 
+from typing import TYPE_CHECKING
+
+from minigrad.missing import explain_missing
+
 __all__ = ["device_count", "empty_cache", "is_available", "manual_seed", "manual_seed_all"]
+
+if not TYPE_CHECKING:
+    __getattr__ = explain_missing(__name__)
 
 
 def is_available() -> bool:

@@ -1,4 +1,4 @@
-"""Where tensors live: always on the CPU. These names let a program written for a GPU find that out."""
+"""Where tensors live: always on the CPU. A program written for a GPU can ask, and adapt."""
 
 from __future__ import annotations
 

@@ -98,8 +98,8 @@ def _float_style(array: np.ndarray) -> tuple[Callable[[Any], str], int]:
     """One format for all the numbers, and the width of their column. 0, inf and NaN have no say."""
     telling = array[np.isfinite(array) & (array != 0)].tolist()
     whole = all(value.is_integer() for value in telling)
-    scientific = _options["sci_mode"]
-    if scientific is None and telling:
+    scientific = _options["sci_mode"] if telling else False
+    if scientific is None:
         smallest, largest = min(map(abs, telling)), max(map(abs, telling))
         scientific = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
 

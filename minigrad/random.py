@@ -110,19 +110,21 @@ class Generator:
             return (self._long_words(count) & 2**53 - 1) * 2.0**-53
         return (self._words(count) & 2**24 - 1).astype(np.float32) * 2.0**-24
 
-    def _normal_in_blocks(self, count: int, dtype: Any) -> np.ndarray:
+    def _normal_in_blocks(self, count: int, storage: dtypes.dtype) -> np.ndarray:
         """16 or more standard normal numbers: each block of 16 is made from 16 uniforms."""
+        dtype, whole = dtypes.working(storage)._numpy, count - count % 16
 
         def transform(uniform: np.ndarray) -> np.ndarray:
             blocks = uniform.reshape(-1, 2, 8)
             return np.stack(_box_muller(blocks[:, 0], blocks[:, 1]), axis=1).ravel()
 
         with self._lock:
-            values, whole = self._uniform(count, dtype), count - count % 16
-            values[:whole] = transform(values[:whole])
-            if whole < count:
-                values[-16:] = transform(self._uniform(16, dtype))
-        return values
+            # PyTorch draws uniforms for a ragged tail and drops them, except in the 16-bit dtypes.
+            drawn = self._uniform(whole if storage.itemsize == 2 else count, dtype)
+            values = transform(drawn[:whole])
+            if whole == count:
+                return values
+            return np.concatenate([values[: count - 16], transform(self._uniform(16, dtype))])
 
     def _normal_in_pairs(self, count: int) -> np.ndarray:
         """Standard normal float64 numbers, two at a time. An odd one out is kept for next time."""
@@ -136,7 +138,7 @@ class Generator:
 
 
 def _box_muller(u: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two independent normal numbers from two uniform ones: a point at a random radius and angle."""
+    """Two independent normal numbers from two uniform ones: a random radius and angle."""
     radius, angle = np.sqrt(-2 * np.log(1 - u)), 2 * np.pi * v
     return radius * np.cos(angle), radius * np.sin(angle)
 

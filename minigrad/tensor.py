@@ -86,7 +86,7 @@ class Tensor(Tracked):
     to = convert.to
     type = convert.type_
     type_as = convert.type_as
-    cpu = convert.cpu
+    cpu = pin_memory = convert.cpu
     cuda = convert.cuda
     clone = cast.clone
     item = convert.item

@@ -9,11 +9,15 @@ import minigrad
 from minigrad.autograd.engine import grad
 from minigrad.autograd.knot import is_tensor
 from minigrad.autograd.modes import enable_grad
+from minigrad.missing import explain_missing
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 __all__ = ["hessian", "jacobian"]
+
+if not TYPE_CHECKING:
+    __getattr__ = explain_missing(__name__)
 
 
 def jacobian(

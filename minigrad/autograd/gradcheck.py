@@ -123,7 +123,7 @@ def gradgradcheck(
     grad_outputs: Tensor | Sequence[Tensor] | None = None,
     **options: Any,
 ) -> bool:
-    """Check second derivatives: `gradcheck`, with its options, applied to the backward of `func`."""
+    """Check second derivatives: `gradcheck`, with its options, on the backward of `func`."""
     args = _as_tuple(inputs)
     if grad_outputs is None:
         generator = minigrad.Generator().manual_seed(1)

@@ -8,8 +8,10 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import is_tensor
+from minigrad.ops.lines import check_tensors
 from minigrad.ops.piecewise import Staircase, where
-from minigrad.ops.promotion import as_operand, elementwise, result_type
+from minigrad.ops.promotion import as_operand, elementwise, result_type, rounded_once
 
 if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand
@@ -85,7 +87,7 @@ class Pow(Function):
             return np.where((exponent < 0) & (np.abs(base) != 1), 0, power).astype(base.dtype)
         if exponent.ndim == 0 and exponent.item() == 3:  # far quicker than the general power
             return base * base * base
-        return base ** (exponent if exponent.ndim else exponent.item())
+        return np.power(base, exponent, order="C") if exponent.ndim else base ** exponent.item()
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
@@ -93,7 +95,9 @@ class Pow(Function):
         for_a, for_b = ctx.needs_input_grad
         if not for_b and b.ndim == 0:
             n = b.item()
-            return grad * (n * pow(a, n - 1)) if n else grad.new_zeros(grad.shape), None
+            if n == 0:
+                return grad.new_zeros(grad.shape), None
+            return grad * (n * (a if n == 2 else pow(a, n - 1))), None
         # a**0 and 0**b are flat, where the formulas would give 0 * inf.
         grad_a = grad * b * pow(where((a == 0) & (b == 0), 1, a), b - 1) if for_a else None
         grad_b = grad * pow(a, b) * where((a == 0) & (b >= 0), 1, a).log() if for_b else None
@@ -149,15 +153,16 @@ def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
 
 
 def _with_alpha(op: type[Function], input: Operand, other: Operand, alpha: float) -> Tensor:
-    dtype = result_type(input, other)
-    if not dtype.is_floating_point and result_type(alpha).is_floating_point:
+    floats = is_tensor(input) and input.dtype.is_floating_point
+    if not floats and result_type(alpha)._kind > max(
+        result_type(input, other)._kind, dtypes.INTEGER
+    ):
         raise RuntimeError(
-            f"{op.__name__.lower()}: alpha={alpha} is a float, but the tensors are {dtype}. "
-            f"For integer tensors, alpha must be an integer."
+            f"{op.__name__.lower()}: alpha={alpha} is a float, but the tensors are "
+            f"{result_type(input, other)}. For integer tensors, alpha must be an integer."
         )
-    exact = dtypes.working(dtype) if dtype.is_floating_point else dtype  # so as to round once
-    scaled = mul(as_operand(other, exact), as_operand(alpha, exact))
-    return as_operand(elementwise(op, as_operand(input, exact), scaled), dtype)
+    scale = alpha if floats else as_operand(alpha, result_type(input, other))
+    return rounded_once(lambda a, b, c: elementwise(op, a, mul(b, c)), input, other, scale)
 
 
 def mul(input: Operand, other: Operand) -> Tensor:
@@ -208,14 +213,17 @@ def square(input: Tensor) -> Tensor:
 
 def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """input + value * tensor1 * tensor2"""
-    return add(input, mul(mul(tensor1, value), tensor2))
+    return rounded_once(lambda x, a, b, c: x + c * a * b, input, tensor1, tensor2, value)
 
 
 def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
     """input + value * tensor1 / tensor2"""
-    return add(input, div(mul(tensor1, value), tensor2))
+    check_tensors("addcdiv", input=input, tensor1=tensor1, tensor2=tensor2)
+    if not result_type(tensor1, tensor2).is_floating_point:
+        raise RuntimeError("addcdiv does not divide integers. Call .float() on them.")
+    return rounded_once(lambda x, a, b, c: x + c * a / b, input, tensor1, tensor2, value)
 
 
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
     """input + weight * (end - input): the point that share of the way from `input` to `end`."""
-    return add(input, mul(sub(end, input), weight))
+    return rounded_once(lambda a, b, share: a + share * (b - a), input, end, weight)

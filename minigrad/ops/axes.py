@@ -41,6 +41,15 @@ def sizes_of(args: tuple, by_name: Sequence[int] | None = None) -> tuple[int, ..
     return tuple(map(operator.index, args))
 
 
+def allocatable(shape: Sequence[int]) -> tuple[int, ...]:
+    """`shape`, unless no tensor could have it. NumPy's own counts would overflow on some."""
+    if min(shape, default=0) < 0:
+        raise RuntimeError(f"Trying to create a tensor with a negative dimension: {list(shape)}")
+    if math.prod(filter(None, shape)) >= 2**59:
+        raise RuntimeError(f"A tensor of shape {list(shape)} cannot fit in any memory")
+    return tuple(shape)
+
+
 def around(shape: Sequence[int], first: int, last: int | None = None) -> tuple[int, int, int]:
     """Any shape as (outer, n, inner), where n is axis `first`, or axes `first` to `last` merged.
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
+from minigrad.ops.lines import check_tensors
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -39,6 +40,7 @@ def widen(input: Tensor) -> Tensor:
 
 def clone(input: Tensor) -> Tensor:
     """A copy with memory of its own. Gradients flow through it."""
+    check_tensors("clone", input=input)
     return Clone.apply(input, input.dtype)
 
 

@@ -1,4 +1,4 @@
-"""Comparisons, logic and bits. Their results are not smooth in anything, so they have no history."""
+"""Comparisons, logic and bits. Their results are never floats, so they have no history."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad import dtypes
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import is_tensor
 from minigrad.ops.cast import widen
-from minigrad.ops.promotion import as_operand, broadcast_shapes, result_type, unrecorded
+from minigrad.ops.promotion import result_type, unrecorded
 
 if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand

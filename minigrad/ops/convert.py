@@ -13,6 +13,7 @@ from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.devices import check_device
 from minigrad.ops import creation
 from minigrad.ops.cast import cast, clone
+from minigrad.ops.lines import check_tensors
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -89,6 +90,7 @@ def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 
 def type_as(self: Tensor, other: Tensor) -> Tensor:
     """This tensor in the dtype of `other`."""
+    check_tensors("type_as", other=other)
     return cast(self, other.dtype)
 
 
@@ -120,8 +122,8 @@ def tolist(self: Tensor) -> Any:
 def as_bool(self: Tensor) -> bool:
     if self._array.size != 1:
         raise RuntimeError(
-            f"Boolean value of Tensor with {'more than one value' if self._array.size else 'no values'}"
-            f" is ambiguous. Use .any() or .all()."
+            f"Boolean value of Tensor with {self._array.size} values is ambiguous. Use .any() or "
+            f".all()."
         )
     return bool(self._array.item())
 
@@ -167,6 +169,8 @@ def length(self: Tensor) -> int:
 def iterate(self: Tensor) -> Iterator[Tensor]:
     if not self._array.ndim:
         raise TypeError("iteration over a 0-d tensor")
+    if self.requires_grad:  # one op for all the rows, so that backward does not take n² steps
+        return iter(self.unbind())
     return (self[i] for i in range(len(self._array)))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.devices import check_device
-from minigrad.ops.axes import sizes_of
+from minigrad.ops.axes import allocatable, sizes_of
 from minigrad.ops.cast import cast
 from minigrad.ops.promotion import as_number, check_fits, result_type
 from minigrad.size import Size
@@ -49,27 +50,23 @@ def shape_of(sizes: tuple, size: Any = None) -> tuple[int, ...]:
     """The shape of a new tensor, given as f(2, 3), f((2, 3)) or f(size=(2, 3))."""
     if bool(sizes) == (size is not None):
         raise TypeError("Give the size once: as f(2, 3), f((2, 3)) or f(size=(2, 3))")
-    shape = sizes_of(sizes or (size,))
-    if min(shape, default=0) < 0:
-        raise RuntimeError(f"Trying to create a tensor with a negative dimension: {list(shape)}")
-    return shape
+    return allocatable(sizes_of(sizes, size))
 
 
 def like(input: Tensor, options: Options) -> Options:
     """`options`, with the dtype of `input` unless they name another."""
+    if not is_tensor(input):
+        raise TypeError(f"expected a Tensor to take the shape from, not {type(input).__name__}")
     return {**options, "dtype": options.get("dtype") or input.dtype}
 
 
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """A copy of `data`: a number, nested lists, an array or a tensor. It has no history."""
-    found: set[dtypes.dtype] = set()
-    plain = data._array if is_tensor(data) else data
-    if isinstance(plain, np.ndarray) and not plain.dtype.isnative:
-        plain = plain.astype(plain.dtype.newbyteorder("="))
-    plain = _plain(plain, found)
+    found: set[np.dtype] = set()
+    plain = _plain(data._array if is_tensor(data) else data, found)
     inferred = None
-    for dtype in found:
-        inferred = dtypes.promote_types(inferred or dtype, dtype)
+    if found and options.get("dtype") is None:
+        inferred = reduce(dtypes.promote_types, [dtypes.FROM_NUMPY[dtype] for dtype in found])
     try:
         return new_leaf(lambda dtype: np.array(plain, dtype, order="C"), options, inferred)
     except OverflowError as error:
@@ -78,7 +75,7 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
         raise ValueError(f"tensor: the data is no regular block of numbers: {error}") from None
 
 
-def _plain(data: Any, found: set[dtypes.dtype]) -> Any:
+def _plain(data: Any, found: set[np.dtype]) -> Any:
     """`data` as NumPy can read it. The dtype of everything in it is added to `found`."""
     if is_tensor(data):
         if data._array.size != 1:
@@ -86,16 +83,18 @@ def _plain(data: Any, found: set[dtypes.dtype]) -> Any:
                 f"only one element tensors can be converted to Python scalars, and the list holds "
                 f"one of shape {list(data.shape)}. To join tensors, use minigrad.stack."
             )
-        found.add(data.dtype)
+        found.add(data._array.dtype)
         return data._array.item()
-    if isinstance(data, (np.ndarray, np.generic)):
-        found.add(dtypes.FROM_NUMPY[data.dtype])
-    elif isinstance(data, (bool, int, float)):
-        found.add(result_type(data))
+    if hasattr(data, "__array__") and (array := np.asarray(data)).dtype.kind not in "OSUc":
+        found.add(array.dtype.newbyteorder("="))
+        return array
+    if isinstance(data, (bool, int, float)):
+        found.add(result_type(data)._numpy)
     elif isinstance(data, str) or not isinstance(data, Sequence):
-        raise TypeError(f"Could not make a tensor from a {type(data).__name__}: it needs numbers")
+        what = f"{type(data).__name__} of {data.dtype}" if hasattr(data, "dtype") else type(data)
+        raise TypeError(f"A tensor holds real numbers, so one cannot be made from {what}")
     elif (kinds := set(map(type, data))) <= {bool, int, float}:  # a long row needs no loop here
-        found.update(result_type(kind()) for kind in kinds)
+        found.update(result_type(kind())._numpy for kind in kinds)
     else:
         return [_plain(item, found) for item in data]
     return data
@@ -112,6 +111,8 @@ def from_numpy(array: np.ndarray, /) -> Tensor:
 
 def from_dlpack(source: Any, /) -> Tensor:
     """A tensor that shares the memory of another library's array."""
+    if not hasattr(source, "__dlpack__"):
+        raise TypeError(f"from_dlpack needs another library's array, not {type(source).__name__}")
     return from_numpy(np.from_dlpack(source))
 
 
@@ -160,22 +161,22 @@ def full(size: Sequence[int], fill_value: Any, **options: Unpack[Options]) -> Te
 
 def empty_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """`empty`, with the shape and dtype of `input`."""
-    return empty(input.shape, **like(input, options))
+    return empty(np.shape(input), **like(input, options))
 
 
 def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """Zeros with the shape and dtype of `input`."""
-    return zeros(input.shape, **like(input, options))
+    return zeros(np.shape(input), **like(input, options))
 
 
 def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
     """Ones with the shape and dtype of `input`."""
-    return ones(input.shape, **like(input, options))
+    return ones(np.shape(input), **like(input, options))
 
 
 def full_like(input: Tensor, fill_value: Any, **options: Unpack[Options]) -> Tensor:
     """`full`, with the shape and dtype of `input`."""
-    return full(input.shape, fill_value, **like(input, options))
+    return full(np.shape(input), fill_value, **like(input, options))
 
 
 def new_empty(self: Tensor, *sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
@@ -222,11 +223,11 @@ def arange(start: Any = 0, end: Any = None, step: Any = 1, **options: Unpack[Opt
     def build(dtype: np.dtype) -> np.ndarray:
         if dtype == np.bool_:
             raise RuntimeError("arange cannot count in minigrad.bool")
-        if count >= 2**60:
-            raise RuntimeError(f"arange: {start} to {end} in steps of {step} is too many values")
+        if dtype.kind in "iu" and step != int(step):
+            raise ValueError(f"arange: {dtype} cannot count in steps of {step}")
         first, stride = (int(start), int(step)) if dtype.kind in "iu" else (start, step)
         # Multiplying, in 64 bits, keeps rounding errors from piling up as repeated adding would.
-        return (first + stride * np.arange(count)).astype(dtype, copy=False)
+        return (first + stride * np.arange(*allocatable([count]))).astype(dtype, copy=False)
 
     return new_leaf(build, options, dtypes.int64 if whole else None)
 
@@ -241,7 +242,7 @@ def linspace(start: Any, end: Any, steps: int, **options: Unpack[Options]) -> Te
         # As in PyTorch, the step is rounded first, and each half counts from its own end.
         exact = np.float32 if dtype == np.float32 else np.float64
         first, last = (int(start), int(end)) if dtype.kind in "iu" else (exact(start), exact(end))
-        step, i = float((last - first) / max(steps - 1, 1)), np.arange(steps)
+        step, i = float((last - first) / max(steps - 1, 1)), np.arange(*allocatable([steps]))
         rising = i < max(steps // 2, 1)
         return np.where(rising, first + step * i, last - step * i[::-1]).astype(dtype)
 

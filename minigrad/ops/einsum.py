@@ -40,7 +40,8 @@ def einsum(equation: str, *operands: Any) -> Tensor:
         needed = set(output).union(*(labels for _, labels in terms[2:]))
         terms[:2] = [_contract(*terms[0], *terms[1], needed)]
     result, labels = _summed(*terms[0], set(output))
-    return result.permute([labels.index(label) for label in output])
+    result = result.permute([labels.index(label) for label in output])
+    return result.contiguous() if len(operands) > 1 else result
 
 
 def _parse(equation: str, operands: tuple) -> tuple[list[Labels], Labels]:

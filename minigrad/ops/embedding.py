@@ -10,6 +10,8 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.ops.axes import allocatable
+from minigrad.ops.gather import ScatterAdd
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -25,11 +27,10 @@ class Embedding(Function):
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         (indices,) = ctx.saved_tensors
-        table = grad.new_zeros(ctx.shape, dtype=dtypes.working(grad.dtype))
-        table.index_put_((indices,), grad.to(table.dtype), accumulate=True)
+        (count, size), rows = ctx.shape, indices.numpy().astype(np.int64).ravel()
         if ctx.padding is not None:
-            table[ctx.padding] = 0
-        return table, None, None
+            rows[rows == ctx.padding % count] = -1  # which sends its gradient nowhere
+        return ScatterAdd.apply(grad.reshape(len(rows), size), 0, rows, count), None, None
 
 
 def embedding(
@@ -70,11 +71,12 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     if tensor.dtype is not dtypes.int64:
         raise RuntimeError(f"one_hot needs int64 class numbers, not {tensor.dtype}. Call .long().")
     count = int(tensor._array.max(initial=-1)) + 1 if num_classes == -1 else num_classes
+    count = operator.index(count)
     if (stray := _outside(tensor, count)) is not None:
         raise RuntimeError(f"one_hot: class {stray} must be from 0 to num_classes-1 = {count - 1}")
     if count < 1:
         raise RuntimeError("one_hot cannot infer the number of classes from an empty tensor")
-    return wrap((tensor._array[..., None] == np.arange(operator.index(count))).astype(np.int64))
+    return wrap((tensor._array[..., None] == np.arange(*allocatable([count]))).astype(np.int64))
 
 
 def _outside(indices: Tensor, count: int) -> int | None:

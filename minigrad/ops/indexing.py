@@ -18,10 +18,11 @@ from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import axis_of
-from minigrad.ops.cast import clone
+from minigrad.ops.cast import clone, widen
 from minigrad.ops.inplace import check_writable
+from minigrad.ops.lines import check_tensors
 from minigrad.ops.piecewise import where
-from minigrad.ops.promotion import as_filling
+from minigrad.ops.promotion import as_filling, as_operand
 
 if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand
@@ -34,10 +35,13 @@ class Index(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor, key: tuple) -> np.ndarray:
         ctx.shape, ctx.key = x.numpy().shape, key
-        return x.numpy()[key]
+        part = x.numpy()[key]
+        # NumPy lays picked elements out in whatever order was quickest, and `view` would then fail.
+        return np.asarray(part, order="C") if _has_arrays(key) else part
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
+        grad = widen(grad)  # a repeated index makes a sum
         return IndexPut.apply(grad.new_zeros(ctx.shape), ctx.key, grad, True), None
 
 
@@ -77,7 +81,7 @@ class IndexPut(Function):
 
 
 def _add_at(array: np.ndarray, key: tuple, values: np.ndarray) -> None:
-    if not array.flags.c_contiguous:
+    if not array.flags.c_contiguous or 10 * values.size < array.size:
         np.add.at(array, key, values)
         return
     # NumPy is many times faster with one flat list of cells than with whole rows.
@@ -181,7 +185,7 @@ def _put(x: Tensor, key: Any, values: Operand, accumulate: bool) -> None:
             f"Index put requires the source and destination dtypes match, got {x.dtype} for the "
             f"destination and {values.dtype} for the source"
         )
-    source = as_filling(values, x.dtype)
+    source = (as_operand if x.dtype.is_floating_point else as_filling)(values, x.dtype)
     while source.ndim and source.shape[0] == 1:  # broadcasting puts back any that are needed
         source = source.squeeze(0)
     if picks and np.may_share_memory(source._array, x._array):
@@ -213,11 +217,13 @@ def _along(input: Tensor, dim: int, part: Any) -> tuple:
 
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """The view at `index` along `dim`, without that axis."""
+    check_tensors("select", input=input)
     return getitem(input, _along(input, dim, operator.index(index)))
 
 
 def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """The view of `length` elements from `start` along `dim`."""
+    check_tensors("narrow", input=input)
     size = input.size(dim)
     if not -size <= start <= size:
         raise IndexError(f"narrow: start {start} is out of range for size {size}")
@@ -229,6 +235,7 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
 
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """The elements where `mask` is true, as a vector."""
+    check_tensors("masked_select", input=input, mask=mask)
     if mask.dtype is not dtypes.bool_:
         raise RuntimeError(f"masked_select: the mask must be a bool Tensor, not {mask.dtype}")
     mask = where(mask, input.new_ones(input.shape, dtype=dtypes.bool_), False)
@@ -237,6 +244,7 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
 
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """Where the nonzero elements are: (count, ndim), or with `as_tuple` a vector for each axis."""
+    check_tensors("nonzero", input=input)
     if as_tuple:
         return tuple(
             wrap(np.array(line, np.int64)) for line in np.atleast_1d(input._array).nonzero()
@@ -274,7 +282,7 @@ def scatter_(
             f"scatter: index {places.min() if places.min() < 0 else places.max()} is out of bounds "
             f"for dimension {axis} with size {target.shape[axis]}"
         )
-    key = list(np.indices(places.shape, sparse=True))
+    key: list = list(np.indices(places.shape, sparse=True))
     key[axis] = places
     if is_tensor(source) and source.ndim:
         source = source[tuple(map(slice, places.shape))]
@@ -291,6 +299,7 @@ def scatter(
 
 def index_add_(self: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1) -> Tensor:
     """Add `alpha` times each slice of `source` along `dim` to the slice that `index` names."""
+    check_tensors("index_add", index=index, source=source)
     expected = list(self.shape)
     expected[axis_of(dim, self.ndim)] = index.numel()
     if index.ndim > 1 or list(source.shape) != expected:

@@ -1,4 +1,4 @@
-"""In-place ops. Each computes its result as usual, and then copies it over its input."""
+"""In-place ops. Each computes its result as usual, and then its input takes that result's place."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.autograd.function import Function, Node, check_editable
 from minigrad.autograd.knot import is_tensor
 from minigrad.autograd.modes import state
-from minigrad.ops.cast import clone
+from minigrad.ops.cast import cast, clone
 from minigrad.ops.promotion import already_agreed, as_filling, as_operand, broadcast_shapes
 from minigrad_kernels.memory import WORKSPACE
 
@@ -34,14 +34,6 @@ class Copy(Function):
         return grad.new_zeros(()).expand(grad.shape) if ctx.needs_input_grad[0] else None, grad
 
 
-class Overwrite(Copy):
-    """A copy of a result that was computed from the target, and so already leads back to it."""
-
-    @staticmethod
-    def backward(ctx: Node, grad: Tensor) -> tuple:
-        return None, grad
-
-
 def check_writable(target: Tensor, *sources: Any) -> None:
     """Refuse a write before it destroys anything."""
     if not target._array.flags.writeable:
@@ -57,14 +49,14 @@ def check_writable(target: Tensor, *sources: Any) -> None:
 
 def copy_(self: Tensor, other: Operand, non_blocking: bool = False) -> Tensor:
     """Overwrite this tensor with `other`, broadcast to its shape and cast to its dtype."""
-    return _write(Copy, self, as_operand(other, self.dtype))
+    return _write(self, as_operand(other, self.dtype))
 
 
 def fill_(self: Tensor, value: Operand) -> Tensor:
     """Set every element to the number `value`."""
     if np.ndim(value):
         raise RuntimeError(f"fill_ takes one value, not shape {list(np.shape(value))}")
-    return _write(Copy, self, as_filling(value, self.dtype))
+    return _write(self, as_filling(value, self.dtype))
 
 
 def zero_(self: Tensor) -> Tensor:
@@ -72,7 +64,12 @@ def zero_(self: Tensor) -> Tensor:
     return fill_(self, 0)
 
 
-def _write(op: type[Copy], target: Tensor, source: Tensor) -> Tensor:
+def _write(target: Tensor, source: Tensor) -> Tensor:
+    _check_write(target, source)
+    return Copy.apply(target, source)
+
+
+def _check_write(target: Tensor, source: Tensor) -> None:
     shape = target._array.shape
     if source._array.shape != shape and broadcast_shapes(shape, source.shape) != shape:
         raise RuntimeError(
@@ -80,7 +77,19 @@ def _write(op: type[Copy], target: Tensor, source: Tensor) -> Tensor:
             f"but the tensor has shape {list(shape)}. Write `x = x + y` instead of `x += y`."
         )
     check_writable(target, source)
-    return op.apply(target, source)
+
+
+def _become(target: Tensor, result: Tensor) -> Tensor:
+    """Give `target` the values and the history of `result`, which was computed from it."""
+    if result._node is None:
+        return _write(target, result)
+    _check_write(target, result)
+    target._array[...] = result._array
+    target._mark_changed()
+    target._set_history(result._node, result._index)
+    if target._view is not None:
+        target._view.write_through(target)
+    return target
 
 
 def in_place(
@@ -114,7 +123,7 @@ def in_place(
                 f"{edit.__name__}: the result type {result.dtype} can't be cast to the desired "
                 f"output type {self.dtype}. Write `x = x / y` instead of `x /= y`, or cast x first."
             )
-        return _write(Overwrite, self, result)
+        return _become(self, cast(result, self.dtype))
 
     edit.__name__ = edit.__qualname__ = f"{op.__name__}_"
     edit.__doc__ = f"`{op.__name__}`, in place."

@@ -13,10 +13,10 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
+from minigrad.autograd.views import as_view
 from minigrad.ops.axes import axis_of, sizes_of
 from minigrad.ops.cast import cast
-from minigrad.ops.indexing import narrow, select
-from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.lines import check_tensors, numpy_spelling
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -42,6 +42,30 @@ class Stack(Function):
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         return None, *unbind(grad, ctx.axis)
+
+
+class Split(Function):
+    """One op for all the pieces, so that backward joins their gradients in one pass."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axis: int, sizes: list[int]) -> tuple:
+        ctx.axis = axis
+        return tuple(np.split(x.numpy(), list(itertools.accumulate(sizes))[:-1], axis))
+
+    @staticmethod
+    def backward(ctx: Node, *grads: Tensor) -> tuple:
+        return Cat.apply(ctx.axis, *grads), None, None
+
+
+class Unbind(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axis: int) -> tuple:
+        ctx.axis, slices = axis, np.moveaxis(x.numpy(), axis, 0)
+        return tuple(slices[i, ...] for i in range(len(slices)))
+
+    @staticmethod
+    def backward(ctx: Node, *grads: Tensor) -> tuple:
+        return Stack.apply(ctx.axis, *grads), None
 
 
 def _promoted(op: str, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -100,6 +124,7 @@ def vstack(tensors: Sequence[Tensor]) -> Tensor:
 
 
 def _length(op: str, tensor: Tensor, dim: int) -> int:
+    check_tensors(op, input=tensor)
     if not tensor.ndim:
         raise RuntimeError(f"{op} expects at least a 1-dimensional tensor")
     return tensor.size(dim)
@@ -118,8 +143,8 @@ def split(
         sizes = [size]
     if sum(sizes) != length or min(sizes, default=0) < 0:
         raise RuntimeError(f"split: dimension {dim}, of size {length}, cannot be cut by {asked}")
-    starts = itertools.accumulate(sizes, initial=0)
-    return tuple(narrow(tensor, dim, *piece) for piece in zip(starts, sizes, strict=False))
+    pieces = Split.apply(tensor, axis_of(dim, tensor.ndim), sizes) if sizes else ()
+    return tuple(as_view(piece, tensor) for piece in pieces)
 
 
 def split_method(self: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
@@ -139,4 +164,5 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 @numpy_spelling
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """The slices along `dim`, each without that axis: the opposite of `stack`."""
-    return tuple(select(input, dim, i) for i in range(input.size(dim)))
+    pieces = Unbind.apply(input, axis_of(dim, input.ndim)) if input.size(dim) else ()
+    return tuple(as_view(piece, input) for piece in pieces)

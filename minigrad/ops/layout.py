@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.ops.axes import axis_of
 from minigrad.ops.cast import clone
+from minigrad.ops.lines import check_tensors
 from minigrad.size import Size
 
 if TYPE_CHECKING:
@@ -14,7 +15,10 @@ if TYPE_CHECKING:
 
 def size(self: Tensor, dim: int | None = None) -> Any:
     """The shape, or the size of one axis."""
-    return Size(self._array.shape) if dim is None else self._array.shape[axis_of(dim, self.ndim)]
+    shape = self._array.shape
+    if dim is not None and not shape:
+        raise IndexError(f"Dimension specified as {dim}, but the tensor has no dimensions")
+    return Size(shape) if dim is None else shape[axis_of(dim, len(shape))]
 
 
 def dim(self: Tensor) -> int:
@@ -24,6 +28,7 @@ def dim(self: Tensor) -> int:
 
 def numel(input: Tensor) -> int:
     """The number of elements."""
+    check_tensors("numel", input=input)
     return input._array.size
 
 
@@ -34,6 +39,7 @@ def element_size(self: Tensor) -> int:
 
 def is_floating_point(input: Tensor) -> bool:
     """Whether the dtype is a floating-point one."""
+    check_tensors("is_floating_point", input=input)
     return input.dtype.is_floating_point
 
 

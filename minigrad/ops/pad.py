@@ -9,7 +9,8 @@ import numpy as np
 
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
-from minigrad.ops.axes import sizes_of
+from minigrad.ops.axes import allocatable, sizes_of
+from minigrad.ops.lines import check_tensors
 from minigrad.ops.promotion import as_filling, as_number
 
 if TYPE_CHECKING:
@@ -40,13 +41,14 @@ class ConstantPadNd(Function):
 def pad(
     input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
 ) -> Tensor:
-    """Add a border. `pad` is (left, right, top, bottom, ...), last axis first; negative amounts cut.
+    """Add a border. `pad` is (left, right, top, bottom, ...), last axis first. Negatives cut.
 
     With pad=(2, 0), [1, 2, 3] becomes:
 
         constant   [0, 0, 1, 2, 3]        replicate  [1, 1, 1, 2, 3]
         reflect    [3, 2, 1, 2, 3]        circular   [2, 3, 1, 2, 3]
     """
+    check_tensors("pad", input=input)
     pad = sizes_of((pad,))
     if len(pad) % 2 or len(pad) > 2 * input.ndim:
         raise RuntimeError(
@@ -61,6 +63,7 @@ def pad(
     for size, (low, high) in zip(input.shape, amounts, strict=True):
         if size + (min(low, 0) + min(high, 0) if mode == "constant" else low + high) < 0:
             raise RuntimeError(f"pad: ({low}, {high}) cuts more than a dimension of {size} holds")
+    allocatable([size + low + high for size, (low, high) in zip(input.shape, amounts, strict=True)])
     if mode == "constant":
         return ConstantPadNd.apply(input, amounts, as_filling(as_number(value or 0), input.dtype))
     if value:

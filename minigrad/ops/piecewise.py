@@ -11,7 +11,9 @@ from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
 from minigrad.ops.cast import cast
+from minigrad.ops.lines import check_tensors
 from minigrad.ops.promotion import (
+    already_agreed,
     as_filling,
     as_operand,
     broadcast_shapes,
@@ -115,7 +117,7 @@ class Where(Function):
     @staticmethod
     def forward(ctx: Node, condition: Tensor, a: Tensor, b: Tensor) -> np.ndarray:
         ctx.save_for_backward(condition)
-        return np.where(condition.numpy(), a.numpy(), b.numpy())
+        return np.asarray(np.where(condition.numpy(), a.numpy(), b.numpy()), order="C")
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
@@ -151,9 +153,12 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
     With a condition alone, the places where it holds: a tensor of indices for each axis.
     """
     if input is None and other is None:
+        check_tensors("where", condition=condition)
         return condition.nonzero(as_tuple=True)
     if input is None or other is None:
         raise TypeError("where takes a condition alone, or with both input and other")
+    if pair := already_agreed((input, other)):
+        return _choose(Where, condition, *pair)
     dtype = result_type(input, other)
     return _choose(Where, condition, as_operand(input, dtype), as_operand(other, dtype))
 
@@ -165,6 +170,7 @@ def where_method(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
 
 def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
     """`input` with the number `value` wherever `mask` is true."""
+    check_tensors("masked_fill", input=input)
     if np.ndim(value):
         raise RuntimeError(f"masked_fill takes one value, not shape {list(np.shape(value))}")
     return _choose(MaskedFill, mask, as_filling(value, input.dtype), input)
@@ -174,6 +180,7 @@ def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """Replace NaN by `nan`, and infinities by the given numbers or else the dtype's extremes."""
+    check_tensors("nan_to_num", input=input)
     if not input.dtype.is_floating_point:
         return input.clone()
     largest = dtypes.finfo(input.dtype).max
@@ -233,6 +240,7 @@ class Clamp(Function):
 
 def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """Limit each element to [min, max]. Gradient passes only where it was within the limits."""
+    check_tensors("clamp", input=input)
     limits = [limit for limit in (min, max) if limit is not None]
     if not limits:
         raise RuntimeError("clamp: at least one of 'min' or 'max' must not be None")

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minigrad import dtypes
+from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
 from minigrad.ops.axes import axes_of
 from minigrad.ops.cast import cast, widen
-from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.lines import numpy_spelling, reduced
 from minigrad.ops.matmul import matmul
 from minigrad.ops.piecewise import where
 
@@ -60,6 +61,24 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     return input.unsqueeze(1) * vec2
 
 
+class LinalgVectorNorm(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, p: float, axes: tuple[int, ...], keepdim: bool) -> Tensor:
+        y = (x * x if p == 2 else x.abs() ** p).sum(axes, keepdim) ** (1 / p)
+        ctx.save_for_backward(x, y)
+        ctx.p, ctx.kept = p, reduced(x.shape, axes)
+        return y
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> tuple:
+        x, y = ctx.saved_tensors
+        # dy/dx = sign(x) * |x / y| ** (p - 1). A corner, where x or y is 0, gets a slope of 0.
+        share = x / where(y == 0, math.inf, y).reshape(ctx.kept)
+        if ctx.p != 2:
+            share = share.sign() * where(share == 0, 1, share.abs()) ** (ctx.p - 1)
+        return grad.reshape(ctx.kept) * share, None, None, None
+
+
 @numpy_spelling
 def norm(
     input: Tensor,
@@ -85,12 +104,5 @@ def norm(
     elif order in (0, 1):
         result = (x.abs() if order else (x != 0).to(x.dtype)).sum(axes, keepdim)
     else:
-        total = (x * x if order == 2 else _power(x.abs(), order)).sum(axes, keepdim)
-        result = _power(total, 1 / order)
+        result = LinalgVectorNorm.apply(x, order, axes, keepdim)
     return cast(result, dtype)
-
-
-def _power(x: Tensor, exponent: float) -> Tensor:
-    """x ** exponent, with a slope of 0 at x = 0, where the true one may be infinite."""
-    zero = x == 0
-    return where(zero, 0 if exponent > 0 else math.inf, where(zero, 1, x) ** exponent)

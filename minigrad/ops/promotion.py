@@ -11,6 +11,7 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function
 from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.tracked import Tracked
 from minigrad.ops.cast import cast, widen
 from minigrad_kernels.memory import WORKSPACE
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     Operand = Tensor | float | np.ndarray | np.generic
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_NUMBERS = (float, int)
 
 
 def elementwise(op: type[Function], *operands: Operand, floating: bool = False) -> Tensor:
@@ -30,7 +32,7 @@ def elementwise(op: type[Function], *operands: Operand, floating: bool = False) 
     tensors = already_agreed(operands)
     dtype = None
     if tensors is None:
-        dtype = result_type(*operands)
+        dtype = _checked_type(operands)
         if floating and not dtype.is_floating_point:
             dtype = dtypes.get_default_dtype()
         tensors = [_for_arithmetic(operand, dtype) for operand in operands]
@@ -42,18 +44,30 @@ def elementwise(op: type[Function], *operands: Operand, floating: bool = False) 
     return cast(result, dtype) if dtype and result.dtype.is_floating_point else result
 
 
+def _checked_type(operands: tuple) -> dtypes.dtype:
+    if len(operands) == 1 and not is_tensor(operands[0]):
+        raise TypeError(
+            f"expected a Tensor, but got {type(operands[0]).__name__}. Make one with "
+            f"minigrad.tensor(...)."
+        )
+    return result_type(*operands)
+
+
 def already_agreed(operands: tuple) -> list[Tensor] | None:
     """The usual case, which has no rules to consult: float32 (or float64) with plain numbers."""
-    if not is_tensor(operands[0]):
+    first = operands[-1] if type(operands[0]) in _NUMBERS else operands[0]
+    if not isinstance(first, Tracked):  # `is_tensor` without the call, as every op comes by here
         return None
-    dtype = operands[0]._array.dtype
+    dtype = first._array.dtype
     if dtype is not _FLOAT32 and dtype is not _FLOAT64:
         return None
     tensors = []
     for operand in operands:
-        if type(operand) in (float, int) and -1e38 < operand < 1e38:
+        if operand is first:
+            pass
+        elif type(operand) in _NUMBERS and -1e38 < operand < 1e38:
             operand = wrap(np.array(operand, dtype))
-        elif not is_tensor(operand) or operand._array.dtype is not dtype:
+        elif not isinstance(operand, Tracked) or operand._array.dtype is not dtype:
             return None
         tensors.append(operand)
     return tensors
@@ -148,11 +162,19 @@ def as_filling(value: Operand, dtype: dtypes.dtype) -> Tensor:
     return as_operand(value, dtype)
 
 
+def rounded_once(formula: Callable[..., Tensor], *operands: Operand) -> Tensor:
+    """Like `elementwise`, for a formula of several ops: narrow floats are rounded at its end."""
+    if tensors := already_agreed(operands):
+        return formula(*tensors)
+    dtype = _checked_type(operands)
+    return cast(formula(*[_for_arithmetic(operand, dtype) for operand in operands]), dtype)
+
+
 def unrecorded(function: Callable[..., Any], *operands: Operand) -> Tensor:
     """Like `elementwise`, for a NumPy function whose result needs no gradient."""
     tensors = already_agreed(operands)
     if tensors is None:
-        dtype = result_type(*operands)
+        dtype = _checked_type(operands)
         tensors = [as_operand(x.detach() if is_tensor(x) else x, dtype) for x in operands]
     try:
         return wrap(WORKSPACE.copy().run(function, *[tensor._array for tensor in tensors]))

@@ -1,7 +1,8 @@
-"""Random tensors. Each draw uses the stream as PyTorch's does, so one seed gives the same numbers."""
+"""Random tensors. Each draw uses the stream as PyTorch does, so a seed gives the same numbers."""
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -12,9 +13,11 @@ import numpy as np
 from minigrad import dtypes, kernels
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops import creation
+from minigrad.ops.axes import allocatable
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.creation import Options
 from minigrad.ops.inplace import check_writable, copy_
+from minigrad.ops.lines import check_floating, check_tensors
 from minigrad.ops.promotion import as_number, broadcast_shapes
 from minigrad.random import Generator, chosen
 from minigrad_kernels import random as stream
@@ -34,8 +37,7 @@ def _fill(target: Tensor, draw: Callable[[int], np.ndarray]) -> Tensor:
 
 
 def _working_float(op: str, tensor: Tensor) -> np.dtype:
-    if not tensor.dtype.is_floating_point:
-        raise NotImplementedError(f"{op} needs a floating-point dtype, not {tensor.dtype}")
+    check_floating(op, tensor)
     return dtypes.working(tensor.dtype)._numpy
 
 
@@ -48,10 +50,10 @@ def _scaled(values: np.ndarray, scale: float, shift: float) -> np.ndarray:
 
 
 def uniform_(
-    self: Tensor, a: float = 0, b: float = 1, *, generator: Generator | None = None
+    self: Tensor, start: float = 0, to: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
-    """Fill with numbers that are uniform in [a, b)."""
-    dtype, a, b = _working_float("uniform_", self), as_number(a), as_number(b)
+    """Fill with numbers that are uniform in [start, to)."""
+    dtype, a, b = _working_float("uniform_", self), as_number(start), as_number(to)
     if not 0 <= b - a <= dtypes.finfo(self.dtype).max:
         raise RuntimeError(f"uniform_ needs a finite range from low to high, but got [{a}, {b})")
 
@@ -68,13 +70,14 @@ def normal_(
     self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
 ) -> Tensor:
     """Fill with numbers from a normal distribution."""
-    dtype, mean, std = _working_float("normal_", self), as_number(mean), as_number(std)
+    check_floating("normal_", self)
+    mean, std = as_number(mean), as_number(std)
     if not std >= 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std}")
 
     def draw(count: int) -> np.ndarray:
         if count >= 16 and self._array.flags.c_contiguous:
-            return _scaled(chosen(generator)._normal_in_blocks(count, dtype), std, mean)
+            return _scaled(chosen(generator)._normal_in_blocks(count, self.dtype), std, mean)
         return _scaled(chosen(generator)._normal_in_pairs(count), std, mean)
 
     return _fill(self, draw)
@@ -82,14 +85,14 @@ def normal_(
 
 def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fill with waiting times, of density lambd * exp(-lambd * x)."""
-    _working_float("exponential_", self)
+    check_floating("exponential_", self)
     if not lambd > 0:
         raise RuntimeError(f"exponential_ expects lambd > 0, but found {lambd}")
     return _fill(self, lambda n: -np.log1p(-chosen(generator)._uniform(n, np.float64)) / lambd)
 
 
 def random_(
-    self: Tensor, start: int | None = None, to: int | None = None, *, generator: Any = None
+    self: Tensor, start: int | None = None, to: Any = ..., *, generator: Any = None
 ) -> Tensor:
     """Fill with whole numbers in [start, to): `random_(10)`, `random_(5, 10)` or `random_()`."""
     if self.dtype.is_floating_point:
@@ -99,7 +102,7 @@ def random_(
         lowest, highest = 0, 1
     else:
         lowest, highest = dtypes.iinfo(self.dtype).min, dtypes.iinfo(self.dtype).max
-    if to is None:
+    if to is ...:
         start, to = 0, start
     low, high = operator.index(start or 0), highest + 1 if to is None else operator.index(to)
     if not lowest <= low < high <= highest + 1:
@@ -107,7 +110,7 @@ def random_(
             f"Random integers need low < high, within what {self.dtype} holds exactly "
             f"({lowest} to {highest}), but got low={low} and high={high}"
         )
-    long = high - low >= 2**28 if to is not None else self.dtype.itemsize == 8
+    long = high - low >= 2**28 if start or to else self.dtype.itemsize == 8
 
     def draw(count: int) -> np.ndarray:
         source = chosen(generator)
@@ -131,9 +134,14 @@ def bernoulli_(self: Tensor, p: Any = 0.5, *, generator: Generator | None = None
     return copy_(self, uniform._array < chance)
 
 
-def _drawn(fill: Callable, shape: Any, options: Options, *args: Any, generator: Any) -> Tensor:
-    """A new tensor, filled by one of the functions above."""
-    result = creation.empty(shape, **options)
+def _drawn(fill: Callable, like: Any, options: Options, *args: Any, generator: Any) -> Tensor:
+    """A new tensor, filled by one of the functions above. `like` is a shape or a tensor."""
+    if is_tensor(like):  # its layout counts too, since that is the order of the draws
+        order: Any = "K" if all(like._array.strides) else "C"
+        build = functools.partial(np.empty_like, like._array, order=order)
+        result = creation.new_leaf(build, options, like.dtype)
+    else:
+        result = creation.empty(like, **options)
     fill(result.data, *args, generator=generator)
     return result
 
@@ -173,12 +181,12 @@ def randint(
 
 def rand_like(input: Tensor, *, generator: Any = None, **options: Unpack[Options]) -> Tensor:
     """`rand`, with the shape and dtype of `input`."""
-    return rand(input.shape, generator=generator, **creation.like(input, options))
+    return _drawn(uniform_, input, creation.like(input, options), generator=generator)
 
 
 def randn_like(input: Tensor, *, generator: Any = None, **options: Unpack[Options]) -> Tensor:
     """`randn`, with the shape and dtype of `input`."""
-    return randn(input.shape, generator=generator, **creation.like(input, options))
+    return _drawn(normal_, input, creation.like(input, options), generator=generator)
 
 
 def randint_like(
@@ -190,12 +198,13 @@ def randint_like(
     **options: Unpack[Options],
 ) -> Tensor:
     """`randint`, with the shape and dtype of `input`."""
-    return randint(low, high, input.shape, generator=generator, **creation.like(input, options))
+    limits = (low,) if high is None else (low, high)
+    return _drawn(random_, input, creation.like(input, options), *limits, generator=generator)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The numbers from 0 to n - 1 in a random order."""
-    (n,) = creation.shape_of((n,))
+    (n,) = allocatable([operator.index(n)])
 
     def shuffled(dtype: np.dtype) -> np.ndarray:
         order, places = np.arange(n).tolist(), np.arange(n - 1)
@@ -240,7 +249,8 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Any = None) -
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Any = None
 ) -> Tensor:
-    """Draw indices with chances proportional to `input`: (n,) or (rows, n) -> (..., num_samples)."""
+    """Draw indices in proportion to `input`: (n,) or (rows, n) -> (..., num_samples)."""
+    check_tensors("multinomial", input=input)
     dtype = _working_float("multinomial", input)
     if input.ndim not in (1, 2) or not input.shape[-1]:
         raise RuntimeError(f"multinomial needs a row of weights, or rows, not {list(input.shape)}")
@@ -255,6 +265,7 @@ def multinomial(
             "multinomial: the probability tensor contains `inf`, `nan`, an element < 0 or a row "
             "of zeros. If these are logits, apply softmax first."
         )
+    allocatable([len(weights), num_samples])
     with np.errstate(all="ignore"):
         if replacement and num_samples > 1:
             bounds = np.cumsum(weights, axis=1, dtype=dtype)

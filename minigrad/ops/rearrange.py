@@ -10,9 +10,9 @@ import numpy as np
 
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
-from minigrad.ops.axes import axes_of, axis_of, sizes_of
+from minigrad.ops.axes import allocatable, axes_of, axis_of, sizes_of
 from minigrad.ops.cast import clone
-from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.lines import check_tensors, numpy_spelling
 from minigrad.ops.piecewise import Where
 from minigrad.ops.shape import broadcast_tensors, diagonal, reshape
 
@@ -33,6 +33,7 @@ class Flip(Function):
 
 def flip(input: Tensor, *axes: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Reverse the order along the given axes."""
+    check_tensors("flip", input=input)
     if not axes and dims is None:
         raise TypeError("flip needs the dimensions to reverse, as in x.flip(0)")
     asked = sizes_of(axes, dims)
@@ -43,7 +44,7 @@ class Roll(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor, shifts: tuple[int, ...], axes: Any) -> np.ndarray:
         ctx.shifts, ctx.axes = shifts, axes
-        return np.roll(x.numpy(), shifts, axes)
+        return np.asarray(np.roll(x.numpy(), shifts, axes), order="C")
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
@@ -52,6 +53,7 @@ class Roll(Function):
 
 def roll(input: Tensor, shifts: int | Sequence[int], dims: int | Sequence[int] = ()) -> Tensor:
     """Shift along `dims`, or as if flattened. What leaves at one end comes back at the other."""
+    check_tensors("roll", input=input)
     shifts = sizes_of((shifts,))
     axes = [axis_of(dim, input.ndim) for dim in sizes_of((() if dims is None else dims,))]
     if len(shifts) != (len(axes) or 1):
@@ -63,7 +65,7 @@ class Repeat(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor, counts: tuple[int, ...]) -> np.ndarray:
         ctx.counts, ctx.shape = counts, (1,) * (len(counts) - x.ndim) + x.shape
-        return np.tile(x.numpy(), counts)
+        return np.asarray(np.tile(x.numpy(), counts), order="C")
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
@@ -80,11 +82,13 @@ def repeat(self: Tensor, *counts: Any, repeats: Sequence[int] | None = None) -> 
             f"repeat needs a count of 0 or more for each of the {self.ndim} dimensions, but got "
             f"{list(counts)}"
         )
+    allocatable([*counts, *self.shape])
     return Repeat.apply(self, counts)
 
 
 def tile(input: Tensor, *counts: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Like `repeat`, but counts that are missing at the front are 1."""
+    check_tensors("tile", input=input)
     counts = sizes_of(counts, dims)
     return repeat(input, (1,) * (input.ndim - len(counts)) + counts)
 
@@ -100,6 +104,7 @@ def repeat_interleave(input: Tensor, repeats: Tensor | int, dim: int | None = No
         raise RuntimeError(
             f"repeat_interleave needs one count of 0 or more, or {length} of them, not {repeats}"
         )
+    allocatable([length, int(counts.max(initial=0))])
     return input.index_select(dim, wrap(np.arange(length).repeat(counts)))
 
 
@@ -119,16 +124,19 @@ def _lower(op: str, x: Tensor, diagonal: int) -> np.ndarray:
 
 def tril(input: Tensor, diagonal: int = 0) -> Tensor:
     """Keep the elements [i, j] of each matrix with j <= i + diagonal, and zero the rest."""
+    check_tensors("tril", input=input)
     return Tril.apply(wrap(_lower("tril", input, diagonal)), input, input.new_zeros(()))
 
 
 def triu(input: Tensor, diagonal: int = 0) -> Tensor:
     """Keep the elements [i, j] of each matrix with j >= i + diagonal, and zero the rest."""
+    check_tensors("triu", input=input)
     return Triu.apply(wrap(~_lower("triu", input, diagonal - 1)), input, input.new_zeros(()))
 
 
 def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     """The diagonal of a matrix, or the square matrix that has a vector as its diagonal."""
+    check_tensors("diag", input=input)
     if input.ndim not in (1, 2):
         raise RuntimeError(f"diag takes a vector or a matrix, not shape {list(input.shape)}")
     if input.ndim == 2:
@@ -140,6 +148,7 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
 
 def trace(input: Tensor) -> Tensor:
     """The sum of a matrix's diagonal."""
+    check_tensors("trace", input=input)
     if input.ndim != 2:
         raise RuntimeError(f"trace takes a matrix, not shape {list(input.shape)}")
     return diagonal(input).sum()
@@ -149,7 +158,7 @@ def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
     """For each vector, its value at every point of the grid that the vectors span."""
     if len(tensors) == 1 and isinstance(tensors[0], Sequence):
         tensors = tuple(tensors[0])
-    if indexing not in ("ij", "xy") or any(tensor.ndim > 1 for tensor in tensors):
+    if indexing not in ("ij", "xy") or any(np.ndim(tensor) > 1 for tensor in tensors):
         raise RuntimeError("meshgrid takes vectors, and indexing='ij' or 'xy'")
     axes = list(range(len(tensors)))
     if indexing == "xy":

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import around, axes_of, axis_of, sizes_of
-from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.lines import check_tensors, numpy_spelling
 from minigrad.ops.promotion import broadcast_shapes
 
 if TYPE_CHECKING:
@@ -86,6 +86,7 @@ class T(Permute): ...
 
 def reshape(input: Tensor, *sizes: Any, shape: Sequence[int] | None = None) -> Tensor:
     """The same elements in a new shape; one size may be -1. A view if the strides allow it."""
+    check_tensors("reshape", input=input)
     result = View.apply(input, sizes_of(sizes, shape))
     shared = input._array.flags.c_contiguous or np.may_share_memory(result._array, input._array)
     return as_view(result, input) if shared else result
@@ -104,16 +105,19 @@ def view(self: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor
 
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     """A view with the shape of `other`."""
+    check_tensors("view_as", other=other)
     return view(self, other.shape)
 
 
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     """The same elements in the shape of `other`."""
+    check_tensors("reshape_as", other=other)
     return reshape(self, other.shape)
 
 
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Merge the axes from `start_dim` to `end_dim` into one."""
+    check_tensors("flatten", input=input)
     shape = input._array.shape
     first, last = axis_of(start_dim, len(shape)), axis_of(end_dim, len(shape))
     if first > last:
@@ -123,6 +127,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one axis into several; one size may be -1."""
+    check_tensors("unflatten", input=input)
     axis, shape = axis_of(dim, input.ndim), input._array.shape
     # Shaping the one axis alone finds the -1 even when another axis is empty.
     parts = View.apply(input.new_empty(()).expand(shape[axis]), sizes_of((sizes,))).shape
@@ -167,6 +172,7 @@ def _take_shape(tensor: Tensor, view: Tensor) -> Tensor:
 
 def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Tensor:
     """Reorder the axes: axis i of the result is axis dims[i] of the input."""
+    check_tensors("permute", input=input)
     axes = [axis_of(dim, input.ndim) for dim in sizes_of(order, dims)]
     if sorted(axes) != list(range(input.ndim)):
         raise RuntimeError(f"permute: {axes} must name each of the {input.ndim} dimensions once")
@@ -175,6 +181,7 @@ def permute(input: Tensor, *order: Any, dims: Sequence[int] | None = None) -> Te
 
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Swap two axes."""
+    check_tensors("transpose", input=input)
     a, b = axis_of(dim0, input.ndim), axis_of(dim1, input.ndim)
     axes = [b if axis == a else a if axis == b else axis for axis in range(input.ndim)]
     return as_view(Transpose.apply(input, axes), input)
@@ -182,6 +189,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
 
 def t(input: Tensor) -> Tensor:
     """The transpose of a matrix. A vector or a number stays as it is."""
+    check_tensors("t", input=input)
     if input.ndim > 2:
         raise RuntimeError(f"t() expects at most 2 dimensions, not {input.ndim}. Use transpose.")
     return as_view(T.apply(input, list(range(input.ndim))[::-1]), input)
@@ -201,6 +209,7 @@ def transpose_matrices(self: Tensor) -> Tensor:
 
 def movedim(input: Tensor, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Move axes to new places, and keep the others in their order."""
+    check_tensors("movedim", input=input)
     old, new = ([axis_of(d, input.ndim) for d in sizes_of((s,))] for s in (source, destination))
     if not len(old) == len(new) == len(set(old)) == len(set(new)):
         raise RuntimeError(f"movedim: {source} and {destination} must pair distinct dimensions")
@@ -212,6 +221,7 @@ def movedim(input: Tensor, source: int | Sequence[int], destination: int | Seque
 
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """The elements [i, i + offset] of axes `dim1` and `dim2`, as a new last axis."""
+    check_tensors("diagonal", input=input)
     a, b = axis_of(dim1, input.ndim), axis_of(dim2, input.ndim)
     if a == b:
         raise RuntimeError(f"diagonal: dim1={dim1} and dim2={dim2} are the same dimension")
@@ -234,18 +244,20 @@ def expand(self: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tens
 
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     """`expand` to the shape of `other`."""
+    check_tensors("expand_as", other=other)
     return expand(self, other.shape)
 
 
 def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
     """`expand`, under NumPy's name."""
+    check_tensors("broadcast_to", input=input)
     return expand(input, size)
 
 
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """Views of `tensors`, all expanded to one shape."""
-    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
-    return tuple(expand(tensor, shape) for tensor in tensors)
+    shape = broadcast_shapes(*(np.shape(tensor) for tensor in tensors))
+    return tuple(broadcast_to(tensor, shape) for tensor in tensors)
 
 
 def sum_to_size(self: Tensor, *sizes: Any) -> Tensor:

@@ -10,11 +10,11 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd.knot import is_tensor, wrap
-from minigrad.ops.axes import axis_of
+from minigrad.ops.axes import allocatable, axis_of
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.creation import linspace
 from minigrad.ops.gather import gather
-from minigrad.ops.lines import numpy_spelling
+from minigrad.ops.lines import check_tensors, numpy_spelling
 from minigrad.ops.results import Indexed
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def unique(
 
     `return_inverse` adds where each input went, and `return_counts` how often each occurred.
     """
+    check_tensors("unique", input=input)
     axis = None if dim is None else axis_of(dim, input.ndim)
     values, inverse, counts = np.unique(
         widen(input)._array, return_inverse=True, return_counts=True, axis=axis, equal_nan=False
@@ -81,20 +82,22 @@ def unique(
 
 def count_nonzero(input: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
     """How many elements are not zero."""
+    check_tensors("count_nonzero", input=input)
     return input.ne(0).sum(dim)
 
 
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """How often each of 0, 1, 2... occurs in a vector of integers, or the sum of its `weights`."""
+    check_tensors("bincount", input=input)
     if input.dtype._kind != dtypes.INTEGER and input.numel():
         raise NotImplementedError(f"bincount needs integers, not {input.dtype}")
     if input.ndim != 1 or (input._array < 0).any() or minlength < 0:
         raise RuntimeError("bincount only supports 1-d non-negative inputs, and minlength >= 0")
     classes = input._array.astype(np.intp)
-    if classes.max(initial=0) >= 2**60:
-        raise RuntimeError(f"bincount: the value {classes.max()} would need too many bins")
+    allocatable([max(int(classes.max(initial=0)) + 1, minlength)])
     if weights is None:
         return wrap(np.bincount(classes, minlength=minlength).astype(np.int64))
+    check_tensors("bincount", weights=weights)
     if weights.shape != input.shape:
         raise RuntimeError(f"bincount: {list(weights.shape)} weights for {len(input)} values")
     sums = wrap(np.bincount(classes, weights._array.astype(np.float64), minlength))
@@ -123,6 +126,7 @@ def histogram(
 
     A bin holds its left edge, and the last its right edge too. With `density`, the area is 1.
     """
+    check_tensors("histogram", input=input)
     if not input.dtype.is_floating_point:
         raise NotImplementedError(f"histogram needs floats, not {input.dtype}. Try bincount.")
     values = input._array.astype(np.float64).ravel()
