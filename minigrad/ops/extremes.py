@@ -77,7 +77,7 @@ class Amin(Amax):
 def _axes_with_cells(op: str, input: Tensor, dim: Dims, keepdim: bool) -> tuple[int, ...]:
     axes = axes_for(op, input, dim, keepdim)
     if 0 in (input.shape[axis] for axis in axes):
-        everything = dim is None and not op.startswith("arg")
+        everything = (dim is None or not np.size(dim)) and not op.startswith("arg")
         raise (RuntimeError if everything else IndexError)(
             f"{op}: a tensor of shape {list(input.shape)} has no elements along dim={dim} to "
             f"choose from"

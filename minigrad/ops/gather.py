@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Gather(Function):
-    """y[..., j, ...] = x[..., index[..., j, ...], ...], or 0 where the index names no cell, as -1.
+    """y[..., j, ...] = x[..., index[..., j, ...], ...], or 0 where the index is out of range.
 
     `index` has the shape of the result, or is 1-D and serves every line alike.
     """
@@ -51,6 +51,15 @@ class ScatterAdd(Function):
         return Gather.apply(grad, ctx.axis, ctx.index), None, None, None
 
 
+class IndexSelect(Gather):
+    """A gather of whole slices. NumPy copies them in their own dtype, with no widening first."""
+
+    @staticmethod
+    def forward(ctx: Node, x: Tensor, axis: int, index: np.ndarray) -> np.ndarray:
+        ctx.axis, ctx.index, ctx.size = axis, index, x.shape[axis]
+        return x.numpy().take(index, axis)
+
+
 def resized(shape: tuple[int, ...], axis: int, size: int) -> tuple[int, ...]:
     """`shape` with another size on one axis."""
     return tuple([size if i == axis else other for i, other in enumerate(shape)])
@@ -78,7 +87,7 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     check_tensors("scatter_add", input=input, index=index, src=src)
     check_same_dtype("scatter_add", input=input, src=src)
     axis = axis_for("scatter_add", input, dim)
-    if index._array.size == 0:
+    if index._array.size == 0 and index.ndim != input.ndim:
         return input.clone()
     places = _checked("scatter_add", input, axis, index, RuntimeError)
     result, values = widen(_at_least_1d(input)).clone(), widen(_at_least_1d(src))
@@ -94,8 +103,10 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     axis = axis_for("index_select", input, dim)
     if index.ndim > 1:
         raise IndexError(f"index_select: index must be 1-D, but has shape {list(index.shape)}")
+    if not input.ndim and index._array.size != 1:
+        raise RuntimeError(f"index_select: a 0-d tensor takes 1 index, not {index._array.size}")
     places = _checked("index_select", input, axis, index, IndexError)
-    result = Gather.apply(_at_least_1d(input), axis, places)
+    result = IndexSelect.apply(_at_least_1d(input), axis, places)
     return result if input.ndim else result.reshape(())
 
 

@@ -69,6 +69,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     check_same_dtype("matmul", input=input, other=other)
     _check("matmul", input, other.shape)
     a, b = widen(input), widen(other)
+    if a.ndim == b.ndim == 2:
+        return cast(Mm.apply(a, b), input.dtype)
     a, b = a if a.ndim > 1 else a.unsqueeze(0), b if b.ndim > 1 else b.unsqueeze(1)
     try:
         batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])

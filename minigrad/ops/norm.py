@@ -43,6 +43,8 @@ class Normalize(Function):
         variance, mean = given or moments(x.numpy(), axes)
         ctx.save_for_backward(x, weight)
         ctx.axes, ctx.eps, ctx.fixed = axes, eps, given is not None
+        if not x.numpy().size:  # an empty batch has no statistics, but must not put NaN in weight
+            variance, mean = np.ones_like(variance), np.zeros_like(mean)
         ctx.mean, ctx.rstd = mean, 1 / np.sqrt(variance + eps)
         scale = ctx.rstd if weight is None else ctx.rstd * weight.numpy()
         terms = _per_line(x, axes[-1], mean, scale, 0 if bias is None else bias.numpy())

@@ -201,3 +201,13 @@ def test_sizes_may_be_numpy_integers_or_any_sequence():
 def test_a_flag_in_the_place_of_a_size_is_refused():
     with pytest.raises(TypeError, match="dilation must be an int"):
         F.max_pool2d(counting(1, 4, 4), 2, 2, 0, True)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3, 4, 5])
+def test_the_modules_without_a_rank_pool_every_axis_after_the_channels(rank):
+    x = mg.tensor(np.random.default_rng(0).random((2, 1, *[3] * rank)))
+    geometry = (1, 1, *[2] * rank), (1, 1, *[2] * rank), [(0, 0)] * 2 + [(1, 1)] * rank
+    values, indices = mg.nn.MaxPool(2, padding=1, return_indices=True)(x)
+    assert values.equal(x.window_max(*geometry))
+    assert x.flatten(2).gather(2, indices.flatten(2)).equal(values.flatten(2))
+    check(mg.nn.AvgPool(2, padding=1)(x), x.window_mean(*geometry).numpy())

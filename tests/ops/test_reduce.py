@@ -15,11 +15,9 @@ ALL_AXES = [axes for k in range(1, 5) for axes in itertools.combinations(range(4
 def test_every_choice_of_axes_against_numpy(axes):
     array = np.random.default_rng(0).uniform(0.5, 2, (2, 3, 2, 3))
     x = mg.tensor(array)
-    for name, keep in itertools.product("sum mean prod amax amin all any".split(), (False, True)):
-        check(
-            getattr(x, name)(axis=axes, keepdims=keep),
-            getattr(np, name)(array, axes, keepdims=keep),
-        )
+    for name in ("sum", "mean", "prod", "amax", "amin", "all", "any"):
+        for options in ({"axis": axes}, {"axis": axes, "keepdims": True}):
+            check(getattr(x, name)(**options), getattr(np, name)(array, **options))
     check(x.var(axes), array.var(axes, ddof=1))
     check(x.std(axis=axes, ddof=0.5), array.std(axes, ddof=0.5))
     check(x.logsumexp(axes), np.log(np.exp(array).sum(axes)))

@@ -10,6 +10,7 @@ CASES = [
     Case("scatter_add", X(3, 4), 1, Index(3, 6, choices=4), X(3, 6)),
     Case("scatter_add", X(3, 4), 0, Index(5, 2, choices=3), X(5, 2)),
     Case("scatter_add", X(), 0, Index(choices=1), X()),
+    Case("scatter_add", X(3, 4), 0, Index(0, 4, choices=3), X(0, 4)),
     Case("index_select", X(3, 4, 2), 1, Index(6, choices=4)),
     Case("index_select", X(3, 4), 0, Index(choices=3, dtype="int32")),
     Case("index_select", X(3, 4), 1, Index(0, choices=4)),
@@ -27,4 +28,5 @@ REFUSALS = [
     Refusal(RuntimeError, "[3, 2]", "scatter_add", GRID, 1, Index(3, 2, choices=4), X(3, 1)),
     Refusal(IndexError, "index 3", "index_select", GRID, 0, Index(2, choices=[3])),
     Refusal(IndexError, "1-D", "index_select", GRID, 0, Index(2, 2, choices=3)),
+    Refusal(RuntimeError, "not 2", "index_select", X(), 0, Index(2, choices=1)),
 ]

@@ -10,7 +10,7 @@ CASES = [
     Case("batch_norm", X(6, 3, 1, 1), None, None, X(3), None, True),
     Case("batch_norm", X(2, 3, 2, 3), *RUNNING, *AFFINE),
     Case("batch_norm", X(1, 3), *RUNNING),
-    Case("batch_norm", X(0, 3, 2), *RUNNING, None, None, True),
+    Case("batch_norm", X(0, 3, 2), *RUNNING, *AFFINE, True),
     Case("batch_norm", X(45, 3, 28, 28), *RUNNING, *AFFINE, True),
     Case("batch_norm", X(40_001, 3), *RUNNING, *AFFINE, True),
     Case("batch_norm", X(45, 3, 28, 28), *RUNNING, *AFFINE),
