@@ -1,12 +1,13 @@
 """Finding the twins, and the compiled kernels that suit this processor.
 
 Each `.pyx` file is compiled once per instruction set and number type, into `builds/avx2_float32/`
-and so on. The instruction set is chosen once, and the type by the first argument of each call.
+and so on. The instruction set is chosen once, and the type by the arrays of each call.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from importlib import import_module
@@ -70,7 +71,7 @@ def twins() -> dict[str, Callable[..., Any]]:
 
 
 def number_types(name: str) -> tuple[str, ...]:
-    """The dtypes that the first argument of a kernel may have."""
+    """The dtypes that a kernel computes in."""
     if twins()[name].__module__.endswith(".random"):
         return ("uint32",)
     return ("float32", "float64", "int64") if name in FOR_INTEGERS else ("float32", "float64")
@@ -91,21 +92,24 @@ def compiled(name: str, simd: str) -> Callable[..., Any]:
             f"{', '.join(instruction_sets()) or 'none, since the kernels were not compiled'}."
         )
     twin = twins()[name]
-    by_dtype: dict[np.dtype, Callable[..., Any]] = {}
+    by_dtype: dict[Any, Callable[..., Any]] = {}
+    deciding = 1 if name == "var_backward" else 0  # whose first argument is always float64
 
-    def choose(first: object) -> Callable[..., Any]:
-        if not isinstance(first, np.ndarray) or str(first.dtype) not in number_types(name):
-            got = getattr(first, "dtype", type(first).__name__)
+    def choose(array: object) -> Callable[..., Any]:
+        if not isinstance(array, np.ndarray) or str(array.dtype) not in number_types(name):
+            got = getattr(array, "dtype", type(array).__name__)
             raise TypeError(f"{name} takes arrays of {' or '.join(number_types(name))}, not {got}")
-        module = build(twin.__module__.rpartition(".")[2], simd, str(first.dtype))
-        return by_dtype.setdefault(first.dtype, getattr(module, name))
+        module = build(twin.__module__.rpartition(".")[2], simd, str(array.dtype))
+        return by_dtype.setdefault(array.dtype, getattr(module, name))
 
     @functools.wraps(twin)
-    def kernel(*args: Any) -> Any:
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != twin.__code__.co_argcount:
+            args = inspect.signature(twin).bind(*args, **kwargs).args
         for arg in args:
             if isinstance(arg, np.ndarray) and not arg.flags.aligned:
                 raise ValueError(f"{name} needs aligned arrays; pass a .copy()")
-        first: Any = args[0] if args else None
-        return (by_dtype.get(getattr(first, "dtype", None)) or choose(first))(*args)  # type: ignore[arg-type]
+        array = args[deciding]
+        return (by_dtype.get(getattr(array, "dtype", None)) or choose(array))(*args)
 
     return kernel

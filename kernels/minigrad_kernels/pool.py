@@ -10,7 +10,8 @@ def max_pool2d(x: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
     """y[n, c, i, j] = the largest cell in the window at (i, j).
 
     x is (N, C, H, W); y and winner are (N, C, OH, OW). The winner is the number of the tap that
-    gave y, counted row by row. Padding never wins, the first of equal cells does, and NaN beats all.
+    gave y, counted row by row. Padding never wins, the first of equal cells does, and NaN beats
+    every number.
     """
     y = np.full(x.shape[:2] + window.output_shape, worst(x.dtype, largest=True), x.dtype)
     winner = np.zeros(y.shape, winner_type(window.taps))

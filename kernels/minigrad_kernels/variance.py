@@ -16,7 +16,8 @@ def var(x: np.ndarray, correction: float) -> tuple[np.ndarray, np.ndarray]:
     outer, n, inner = x.shape
     variance, mean = np.zeros((outer, inner)), np.zeros((outer, inner))
     for o, i in np.ndindex(outer, inner):
-        first = np.float64(x[o, 0, i] if n else 0)  # measured from here, a constant is exactly 0
+        # Measured from its first cell, a constant line is exactly 0.
+        first = np.float64(x[o, 0, i] if n and np.isfinite(x[o, 0, i]) else 0)
         total = np.float64(0)
         for k in range(n):
             total += x[o, k, i] - first
@@ -52,7 +53,7 @@ def normalize(x: np.ndarray, mean: np.ndarray, scale: np.ndarray, shift: np.ndar
 def normalize_sums(
     grad: np.ndarray, x: np.ndarray, mean: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The two sums over each line that a norm's backward needs: of grad, and of grad * (x - mean)."""
+    """The two sums per line that a norm's backward needs: of grad, and of grad * (x - mean)."""
     plain, centred = np.zeros(mean.shape), np.zeros(mean.shape)
     for o, k, i in np.ndindex(x.shape):
         plain[o, i] += grad[o, k, i]

@@ -1,0 +1,175 @@
+"""The variance and normalisation kernels. variance.py says what they compute.
+
+All the arithmetic is in double precision. These kernels wait for memory, so that costs little.
+"""
+
+from cython.parallel cimport prange
+
+from minigrad_kernels.lines cimport *
+from minigrad_kernels.simd cimport *
+
+import numpy as np
+
+from minigrad_kernels import threads
+from minigrad_kernels.checks import expect_shape
+from minigrad_kernels.memory import empty
+
+
+def var(const real[:, :, ::1] x not None, double correction):
+    cdef Cut cut = cut_of(x, whole_lines=False)
+    cdef double[:, :, ::1] squares = empty((x.shape[0], cut.chunks, cut.inner), np.float64)
+    cdef double[:, :, ::1] means = empty(squares.base.shape, np.float64)
+    cdef int team = threads.for_work(2 * x.base.size)
+    cdef Py_ssize_t number
+    # Each piece has its own entries in `squares` and `means`.
+    for number in prange(
+        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
+    ):
+        two_passes(piece_of(&cut, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
+
+    total, mean = squares.base, means.base
+    with np.errstate(all="ignore"):
+        if cut.chunks > 1:
+            total, mean = joined(total, mean, cut.n, cut.length)
+        return total[:, 0] / max(0.0, cut.n - correction), mean[:, 0]
+
+
+cdef inline void two_passes(Piece p, const real* x, double* squares, double* means) noexcept nogil:
+    """The mean of a piece's lines, and then the sum of their squared deviations from it."""
+    cdef vec first = splat(0)
+    if p.steps:  # measured from its first cell, a constant line is exactly 0
+        first = splat(x[p.start]) if p.along else read(x, &p, 0, 0)
+    cdef wide origin = widen(where(is_nan(first - first), splat(0), first))  # inf is no origin
+    cdef wide deviation, total = wide_splat(0)
+    cdef Py_ssize_t i
+    for i in range(p.steps):
+        total = plus(total, deviations(&p, i, x, origin))
+    cdef wide mean = plus(origin, over(line_sums(&p, total), wide_splat(p.length)))
+    total = wide_splat(0)
+    for i in range(p.steps):
+        deviation = deviations(&p, i, x, mean)
+        total = plus(total, times(deviation, deviation))
+    store_wide(means + p.part, mean, lines_in(&p))
+    store_wide(squares + p.part, line_sums(&p, total), lines_in(&p))
+
+
+cdef inline wide deviations(const Piece* p, Py_ssize_t i, const real* x, wide mean) noexcept nogil:
+    return keep_first(minus(widen(read(x, p, i, 0)), mean), lanes_at(p, i))
+
+
+cdef joined(squares, means, Py_ssize_t n, Py_ssize_t length):
+    """Whole lines from their chunks: a chunk's cells lie further from the line's mean by the
+    distance between the two means."""
+    sizes = np.minimum(length, n - np.arange(0, n, length))[:, None]
+    origin = np.where(np.isfinite(means[:, :1]), means[:, :1], 0)
+    mean = origin + (sizes * (means - origin)).sum(1, keepdims=True) / n
+    return (squares + sizes * (means - mean) ** 2).sum(1, keepdims=True), mean
+
+
+def var_backward(
+    const double[:, ::1] grad not None,
+    const real[:, :, ::1] x not None,
+    const double[:, ::1] mean not None,
+    double correction,
+):
+    with np.errstate(all="ignore"):
+        scale = np.asarray(grad) * 2 / max(0.0, x.shape[1] - correction)
+    return normalize(x.base, mean.base, scale, np.zeros_like(scale))
+
+
+cdef struct Terms:  # of a * grad + b * (x - mean) + c
+    const real* grad  # or NULL, to leave that term out
+    const real* x
+    const double* mean
+    const double* a
+    const double* b
+    const double* c
+
+
+def normalize(
+    const real[:, :, ::1] x not None,
+    const double[:, ::1] mean not None,
+    const double[:, ::1] scale not None,
+    const double[:, ::1] shift not None,
+):
+    expect_per_line(x.base, (mean.base, scale.base, shift.base))
+    return evaluate(x, Terms(NULL, &x[0, 0, 0], &mean[0, 0], NULL, &scale[0, 0], &shift[0, 0]))
+
+
+def normalize_backward(
+    const real[:, :, ::1] grad not None,
+    const real[:, :, ::1] x not None,
+    const double[:, ::1] mean not None,
+    const double[:, ::1] a not None,
+    const double[:, ::1] b not None,
+    const double[:, ::1] c not None,
+):
+    expect_shape("grad", grad.base, x.base.shape)
+    expect_per_line(x.base, (mean.base, a.base, b.base, c.base))
+    return evaluate(x, Terms(&grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0], &a[0, 0], &b[0, 0], &c[0, 0]))
+
+
+cdef evaluate(const real[:, :, ::1] x, Terms terms):
+    cdef real[:, :, ::1] y = empty(x.base.shape, x.base.dtype)
+    cdef Cut cut = cut_of(x, whole_lines=False)
+    cdef int team = threads.for_work(2 * x.base.size)
+    cdef Py_ssize_t number
+    # A piece writes only the cells that it reads.
+    for number in prange(
+        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
+    ):
+        evaluate_piece(piece_of(&cut, number), terms, &y[0, 0, 0])
+    return y.base
+
+
+cdef inline void evaluate_piece(Piece p, Terms t, real* y) noexcept nogil:
+    cdef wide mean = line_values(&p, t.mean), b = line_values(&p, t.b), c = line_values(&p, t.c)
+    cdef wide result, a = line_values(&p, t.a) if t.grad else wide_splat(0)
+    cdef Py_ssize_t i
+    for i in range(p.steps):
+        result = plus(times(b, minus(widen(read(t.x, &p, i, 0)), mean)), c)
+        if t.grad:
+            result = plus(result, times(a, widen(read(t.grad, &p, i, 0))))
+        write(y, &p, i, narrow(result))
+
+
+def normalize_sums(
+    const real[:, :, ::1] grad not None,
+    const real[:, :, ::1] x not None,
+    const double[:, ::1] mean not None,
+):
+    expect_shape("grad", grad.base, x.base.shape)
+    expect_per_line(x.base, (mean.base,))
+    cdef Cut cut = cut_of(x, whole_lines=False)
+    cdef double[:, :, ::1] plain = empty((x.shape[0], cut.chunks, cut.inner), np.float64)
+    cdef double[:, :, ::1] centred = empty(plain.base.shape, np.float64)
+    cdef int team = threads.for_work(2 * x.base.size)
+    cdef Py_ssize_t number
+    # Each piece has its own entries in `plain` and `centred`.
+    for number in prange(
+        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
+    ):
+        two_sums(
+            piece_of(&cut, number), &grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0],
+            &plain[0, 0, 0], &centred[0, 0, 0],
+        )
+    with np.errstate(all="ignore"):
+        return plain.base.sum(1), centred.base.sum(1)
+
+
+cdef inline void two_sums(
+    Piece p, const real* grad, const real* x, const double* means, double* plain, double* centred
+) noexcept nogil:
+    cdef wide g, mean = line_values(&p, means), first = wide_splat(0), second = wide_splat(0)
+    cdef Py_ssize_t i
+    for i in range(p.steps):
+        g = widen(read(grad, &p, i, 0))
+        first = plus(first, g)
+        second = plus(second, times(g, deviations(&p, i, x, mean)))
+    store_wide(plain + p.part, line_sums(&p, first), lines_in(&p))
+    store_wide(centred + p.part, line_sums(&p, second), lines_in(&p))
+
+
+cdef expect_per_line(x, tuple arrays):
+    for array in arrays:
+        expect_shape("an array with one value per line", array, (x.shape[0], x.shape[2]))

@@ -1,0 +1,90 @@
+"""The vector layer, as Cython sees it. simd.h holds the C.
+
+A `vec` is LANES numbers that one instruction works on together. Cython is told that it is a plain
+number, so it lets us write `total + a * b` and hands that to the C compiler, which knows better.
+
+`real` is float32, float64 or int64: the build compiles each kernel once for each. It is not a fused
+type because `vec` has to change along with it, and Cython cannot tie two fused types together.
+
+`for i from 0 <= i < n by LANES` is `range(0, n, LANES)`, which Cython turns into a C loop only if
+the step is a literal.
+"""
+
+from libc.stdint cimport int64_t
+
+cdef extern from "simd.h" nogil:
+    ctypedef double real
+    ctypedef double wide_real  # what long sums are kept in: double, or int64
+    ctypedef double vec
+    ctypedef int ints  # a whole number in each lane; as a mask, all ones or all zeros
+    ctypedef unsigned int bits  # each lane's bit pattern
+    enum:
+        LANES
+        TILE_ROWS
+        TILE_VECTORS
+    const real LOWEST, HIGHEST
+
+    vec splat(real value)  # the same value in every lane
+    ints splat_int(Py_ssize_t value)
+    bits splat_bits(unsigned int value)
+    bits as_bits(vec v)
+    vec from_bits(bits b)
+    real lane(vec v, int i)
+    int64_t int_lane(ints v, int i)
+
+    # Lanes cannot branch. Instead a comparison gives a mask, and `where` chooses by it.
+    ints greater(vec a, vec b)
+    ints at_least(vec a, vec b)
+    ints equal(vec a, vec b)
+    ints greater_bits "greater" (bits a, bits b)
+    ints equal_bits "equal" (bits a, bits b)
+    ints equal_ints "equal" (ints a, ints b)
+    ints is_nan(vec v)
+    vec where(ints mask, vec a, vec b)
+    ints where_int(ints mask, ints a, ints b)
+    vec larger(vec a, vec b)  # a if a > b, else b
+
+    # A row rarely ends on a whole vector. These touch `count` numbers, from 1 up to LANES.
+    vec load(const real* p)
+    vec load_part(const real* p, Py_ssize_t count)  # the other lanes are 0
+    vec load_or(const real* p, Py_ssize_t count, real fill)  # the other lanes are `fill`
+    void store(real* p, vec v)
+    void store_part(real* p, vec v, Py_ssize_t count)
+    void add_part(real* p, vec v, Py_ssize_t count)  # p[i] += lane i
+    vec load_every(const real* p, Py_ssize_t gap, Py_ssize_t count)  # lane i is p[i * gap]
+    void store_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
+    void add_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
+    ints load_ints(const void* p, int size, Py_ssize_t count)  # from uint8 (size 1) or int32 (4)
+    void store_ints(void* p, int size, ints v, Py_ssize_t count)
+
+    vec in_register(vec v)  # v itself, with a hint to keep it rather than load it again
+    real sum_lanes(vec v)
+    real max_lanes(vec v)
+    vec reverse_lanes(vec v)
+    vec vsqrt(vec v)
+    vec vexp(vec v)
+
+    # The same lanes in double precision. That may take two registers, so the operators have names.
+    ctypedef struct wide:
+        pass
+    wide widen(vec v)
+    vec narrow(wide w)
+    wide wide_splat(wide_real value)
+    wide plus(wide a, wide b)
+    wide minus(wide a, wide b)
+    wide times(wide a, wide b)
+    wide over(wide a, wide b)
+    wide load_wide(const wide_real* p, Py_ssize_t count)
+    void store_wide(wide_real* p, wide w, Py_ssize_t count)
+    wide keep_first(wide w, Py_ssize_t count)  # the other lanes become 0
+    wide_real wide_lane(wide w, int i)
+    wide_real wide_sum_lanes(wide w)
+    # Lane i is `before` plus lanes 0 to i. `before` then grows by all the lanes.
+    wide running_sum(wide w, wide* before)
+
+
+cdef inline ints beats(vec value, vec best, bint largest, bint or_equals) noexcept nogil:
+    """Where `value` wins a search for the largest number, or the smallest. NaN always wins."""
+    cdef vec a = value if largest else best
+    cdef vec b = best if largest else value
+    return (at_least(a, b) if or_equals else greater(a, b)) | is_nan(value)

@@ -1,0 +1,109 @@
+"""What a C compiler can do, found out by trying. The build and the lab both ask.
+
+This file imports nothing from its package, since setup.py runs it before that is installed.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_OPENMP = """
+#include <omp.h>
+int probe(void) {
+    int threads = 1;
+    #pragma omp parallel
+    threads = omp_get_num_threads();
+    return threads;
+}
+"""
+
+
+def optimise(compiler: Any) -> list[str]:
+    """Flags for fast code. Never fast-math: it breaks NaN, and flushes denormals process-wide."""
+    if compiler.compiler_type == "msvc":
+        return ["/O2"]
+    flags = [
+        "-O2",
+        "-g0",
+        "-ffp-contract=fast",
+        "-fno-math-errno",
+        "-fwrapv",
+        "-fno-strict-aliasing",
+    ]
+    # GCC unrolls a register tile only if asked. -O3 would ask, but doubles the time of a build.
+    return flags + ["-fpeel-loops"] * builds(compiler, "int probe;", ["-fpeel-loops", "-Werror"])
+
+
+def instruction_sets(compiler: Any) -> dict[str, list[str]]:
+    """The builds that this compiler can make, with their flags. Never -march=native."""
+    wanted = {
+        "avx2": ["-mavx2", "-mfma"],
+        "avx512": ["-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq", "-mfma"],
+    }
+    if compiler.compiler_type == "msvc":  # it has no vector types, so it gets the plain-C form
+        return {"baseline": []}
+    on_x86 = "#include <immintrin.h>\n#ifndef __x86_64__\n#error\n#endif\nint probe;\n"
+    return {"baseline": []} | {
+        name: flags for name, flags in wanted.items() if builds(compiler, on_x86, flags)
+    }
+
+
+def openmp(compiler: Any) -> tuple[list[str], list[str]] | None:
+    """The compile and link flags that turn OpenMP on, or None if there are none."""
+    if compiler.compiler_type == "msvc":
+        return ["/openmp"], []
+    candidates = [(["-fopenmp"], ["-fopenmp"])]
+    if sys.platform == "darwin":  # Apple's clang understands the pragmas but ships no runtime
+        homes = ["/opt/homebrew/opt/libomp", "/usr/local/opt/libomp", sys.prefix]
+        candidates += [
+            (
+                ["-Xpreprocessor", "-fopenmp", f"-I{home}/include"],
+                [f"-L{home}/lib", f"-Wl,-rpath,{home}/lib", "-lomp"],
+            )
+            for home in homes
+        ]
+    return next((flags for flags in candidates if builds(compiler, _OPENMP, *flags)), None)
+
+
+def works(compiler: Any) -> bool:
+    """Whether this compiler can build a Python extension at all."""
+    folders = [sysconfig.get_path("include"), sysconfig.get_path("platinclude")]
+    source = "#include <Python.h>\nint probe;\n"
+    return builds(compiler, source, [f"-I{folder}" for folder in folders])
+
+
+def builds(
+    compiler: Any, source: str, compile_args: Sequence[str] = (), link_args: Sequence[str] = ()
+) -> bool:
+    """Whether `source` compiles, and links if there are `link_args`."""
+    with tempfile.TemporaryDirectory() as folder, _silenced():
+        path = Path(folder, "probe.c")
+        path.write_text(source)
+        try:
+            objects = compiler.compile([str(path)], folder, extra_postargs=list(compile_args))
+            if link_args:
+                target = str(path.with_suffix(".so"))
+                compiler.link_shared_object(objects, target, extra_postargs=list(link_args))
+        except Exception:  # every compiler class has errors of its own
+            return False
+    return True
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """A probe that fails is an answer, so keep the compiler's complaint off the screen."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
