@@ -2,6 +2,7 @@
 
 Without OpenMP they are built for one thread, and without a compiler not at all, in which case
 minigrad runs on their Python twins. MINIGRAD_BUILD=strict makes either of those an error.
+MINIGRAD_BUILD_SIMD=avx2 (or baseline, or avx512) leaves out the other optional instruction sets.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 PACKAGE = "minigrad_kernels"
 SOURCE = Path("kernels", PACKAGE)
@@ -82,6 +84,12 @@ class BuildKernels(build_ext):
         with ThreadPoolExecutor(JOBS) as pool:
             list(pool.map(self.build_extension, self.extensions))
 
+    def copy_extensions_to_source(self):
+        """For an editable install: the folders of the builds are not in a checkout."""
+        for extension in self.extensions:
+            Path("kernels", *extension.name.split(".")[:-1]).mkdir(parents=True, exist_ok=True)
+        super().copy_extensions_to_source()
+
     def fall_back(self, message):
         if os.environ.get("MINIGRAD_BUILD") == "strict":
             raise SystemExit(f"error: {message}, which MINIGRAD_BUILD=strict forbids")
@@ -98,6 +106,8 @@ class BuildKernels(build_ext):
             self.fall_back("the compiler has no OpenMP, so the kernels will use one core")
         threaded, linked = openmp or ([], [])
         sets = toolchain["instruction_sets"](self.compiler)
+        if only := os.environ.get("MINIGRAD_BUILD_SIMD"):
+            sets = {name: sets[name] for name in sets if name in ("baseline", only)}
         floats, integers = (
             translate("float", [*SUPPORT, *FAMILIES]),
             translate("int64", FOR_INTEGERS),
@@ -177,12 +187,30 @@ def extensions():
     return [Extension(f"{PACKAGE}.{name}", []) for name in names]
 
 
-setup(
-    package_dir={"minigrad": "minigrad", PACKAGE: str(SOURCE)},
-    packages=[
-        *find_namespace_packages(include=["minigrad", "minigrad.*"], exclude=["*.__pycache__"]),
-        PACKAGE,
-    ],
-    ext_modules=extensions(),
-    cmdclass={"build_ext": BuildKernels},
-)
+class BuildPython(build_py):
+    def run(self):
+        """Also pack the lessons, and what `minigrad autograder` needs to build minigrad again."""
+        super().run()
+        if not self.editable_mode:
+            roots = ["setup.py", "pyproject.toml", "MANIFEST.in", "README.md", "LICENSE"]
+            for path in (*map(Path, roots), *Path("tutorials").glob("*.*")):
+                target = Path(self.build_lib, "minigrad", "course", "project", path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, target)
+
+
+def packages():
+    found = find_namespace_packages(include=["minigrad", "minigrad.*"], exclude=["*.__pycache__"])
+    return [*found, PACKAGE]
+
+
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        package_dir={"minigrad": "minigrad", PACKAGE: str(SOURCE)},
+        packages=packages(),
+        package_data={"": ["*"]},
+        exclude_package_data={"": ["*.so", "*.pyd", "*.pyc"]},
+        include_package_data=False,
+        ext_modules=extensions(),
+        cmdclass={"build_ext": BuildKernels, "build_py": BuildPython},
+    )

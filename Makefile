@@ -1,0 +1,59 @@
+# Every target sets up what it needs in a local virtual environment, and redoes only what changed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: train test test-slow parity lint bench lab clean always
+
+train: $(VENV)/installed  ## train a CNN on the bundled sample; options go in ARGS="--epochs 3"
+	$(BIN)/minigrad train $(ARGS)
+
+test: $(VENV)/with-test  ## the quick tests
+	$(BIN)/python -m pytest -q -m "not slow" --ignore=tests/parity $(ARGS)
+
+test-slow: $(VENV)/with-test  ## the notebooks, assignments, examples and other long tests
+	$(BIN)/python -m pytest -q -m slow --ignore=tests/parity $(ARGS)
+
+parity: $(VENV)/with-test $(VENV)/with-parity  ## compare with PyTorch
+	$(BIN)/python -m pytest -q tests/parity $(ARGS)
+
+lint: $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $$(find kernels minigrad benchmarks -name '*.pyx' -o -name '*.pxd')
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench  ## time minigrad against PyTorch, NumPy and JAX
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
+
+lab: $(VENV)/with-tutorials  ## open the lessons in JupyterLab
+	$(BIN)/jupyter lab tutorials $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info kernels/minigrad_kernels/builds kernels/minigrad_kernels/*.so
+
+# The install links to the sources one by one, so an edit to a Python file takes effect at once.
+# It is redone when a kernel changes, or a file comes or goes.
+INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation \
+	--config-settings editable_mode=strict --editable
+KERNELS := $(wildcard $(addprefix kernels/minigrad_kernels/,*.pyx *.pxd *.h toolchain.py))
+
+$(VENV)/tools: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("minigrad needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt
+	@touch $@
+
+$(VENV)/files: always | $(VENV)/tools
+	@find minigrad kernels -type f ! -name '*.pyc' ! -name '*.so' | sort > $@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+
+$(VENV)/installed: $(VENV)/tools $(VENV)/files $(KERNELS) setup.py
+	@echo "Building the kernels. The first time, this takes a few minutes."
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/with-%: $(VENV)/tools | $(VENV)/installed
+	$(INSTALL) ".[$*]"
+	@touch $@
