@@ -68,6 +68,13 @@ def test_usual_transforms_go_a_batch_at_a_time(seed, monkeypatch):
     assert np.array_equal(data.data, original)
 
 
+@pytest.mark.parametrize("mode", T.InterpolationMode)
+@pytest.mark.parametrize("size", [(3, 17), 21, (8, 1)])
+def test_a_batch_is_resized_as_pillow_resizes_each_image(mode, size):
+    data = Images(T.Compose([T.Resize(size, mode), T.ToTensor()]), colour=True)
+    assert epoch(data) == one_by_one(data)
+
+
 def noisy(value):
     return value + mg.rand(1)
 

@@ -5,7 +5,6 @@ describe a NumPy array, and even those are not called: their arguments are noted
 made afterwards from bytes that are really in the file.
 """
 
-import functools
 import io
 import pickle
 import pickletools
@@ -47,7 +46,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if f"{module}.{name}" not in ALLOWED:
             raise ValueError(f"it asks to run {module}.{name}, which is not allowed")
-        return functools.partial(_Call, name)
+        return lambda *arguments: _Call(name, *arguments)
 
 
 def read_pickled_dict(path: Path) -> dict[str, Any]:

@@ -119,6 +119,8 @@ def _through_pillow(images: Tensor, step: Any) -> Tensor:
     """Pillow rounds in a way of its own, so only Pillow gives its result."""
     from PIL import Image
 
+    if isinstance(step, T.Resize) and step._new_size(*size_of(images)) == size_of(images):
+        return images
     pixels = images.numpy()
     pixels = pixels[:, 0] if pixels.shape[1] == 1 else pixels.transpose(0, 2, 3, 1)
     return _channels_first(np.array([np.asarray(step(Image.fromarray(one))) for one in pixels]))
