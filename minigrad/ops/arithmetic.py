@@ -9,7 +9,7 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.ops.piecewise import Staircase, where
 from minigrad.ops.promotion import as_operand, elementwise, result_type, rounded_once
 

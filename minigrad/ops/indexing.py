@@ -19,8 +19,8 @@ from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import axis_of
 from minigrad.ops.cast import clone, widen
+from minigrad.ops.checks import check_tensors
 from minigrad.ops.inplace import check_writable
-from minigrad.ops.lines import check_tensors
 from minigrad.ops.piecewise import where
 from minigrad.ops.promotion import as_filling, as_operand
 

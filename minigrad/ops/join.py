@@ -16,7 +16,7 @@ from minigrad.autograd.knot import is_tensor
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import axis_of, sizes_of
 from minigrad.ops.cast import cast
-from minigrad.ops.lines import check_tensors, numpy_spelling
+from minigrad.ops.checks import check_tensors, numpy_spelling
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor

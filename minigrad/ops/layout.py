@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from minigrad.ops.axes import axis_of
 from minigrad.ops.cast import clone
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.size import Size
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.ops.axes import allocatable, sizes_of
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.ops.promotion import as_filling, as_number
 
 if TYPE_CHECKING:

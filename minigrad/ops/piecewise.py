@@ -11,7 +11,7 @@ from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
 from minigrad.ops.cast import cast
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.ops.promotion import (
     already_agreed,
     as_filling,

@@ -11,7 +11,8 @@ from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
 from minigrad.ops.axes import axes_of
 from minigrad.ops.cast import cast, widen
-from minigrad.ops.lines import numpy_spelling, reduced
+from minigrad.ops.checks import numpy_spelling
+from minigrad.ops.lines import reduced
 from minigrad.ops.matmul import matmul
 from minigrad.ops.piecewise import where
 

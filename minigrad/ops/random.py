@@ -15,9 +15,9 @@ from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops import creation
 from minigrad.ops.axes import allocatable
 from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import check_floating, check_tensors
 from minigrad.ops.creation import Options
 from minigrad.ops.inplace import check_writable, copy_
-from minigrad.ops.lines import check_floating, check_tensors
 from minigrad.ops.promotion import as_number, broadcast_shapes
 from minigrad.random import Generator, chosen
 from minigrad_kernels import random as stream

@@ -12,7 +12,7 @@ from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops.axes import allocatable, axes_of, axis_of, sizes_of
 from minigrad.ops.cast import clone
-from minigrad.ops.lines import check_tensors, numpy_spelling
+from minigrad.ops.checks import check_tensors, numpy_spelling
 from minigrad.ops.piecewise import Where
 from minigrad.ops.shape import broadcast_tensors, diagonal, reshape
 

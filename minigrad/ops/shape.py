@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import around, axes_of, axis_of, sizes_of
-from minigrad.ops.lines import check_tensors, numpy_spelling
+from minigrad.ops.checks import check_tensors, numpy_spelling
 from minigrad.ops.promotion import broadcast_shapes
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from minigrad import dtypes
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops.axes import allocatable, axis_of
 from minigrad.ops.cast import cast, widen
+from minigrad.ops.checks import check_tensors, numpy_spelling
 from minigrad.ops.creation import linspace
 from minigrad.ops.gather import gather
-from minigrad.ops.lines import check_tensors, numpy_spelling
 from minigrad.ops.results import Indexed
 
 if TYPE_CHECKING:
