@@ -180,4 +180,11 @@ def _where(ctx: Node) -> str:
         return "was not watched. Put the forward pass inside detect_anomaly() too, to see its line."
     file, number, function = line
     source = linecache.getline(file, number).strip()
-    return f'was at\n  File "{file}", line {number}, in {function}\n    {source}'.rstrip()
+    return f"was at\n  {_place(file)}, line {number}, in {function}\n    {source}".rstrip()
+
+
+def _place(file: str) -> str:
+    """A file's name as a traceback gives it. A notebook's cells go by their numbers."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    label = shell and shell.compile.format_code_name(file)
+    return " ".join(label) if label else f'File "{file}"'

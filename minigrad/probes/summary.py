@@ -115,8 +115,9 @@ def _readings(model: nn.Module, shapes: list[Shape], dtype: Any) -> list[tuple[l
         dtypes.insert(0, [minigrad.int64] * len(shapes))
 
     batches = [shapes, [(1, *shape) for shape in shapes]]
-    # A convolution's weight has as many axes as a batch of its inputs.
-    if next((p.ndim for p in model.parameters()), 0) == len(shapes[0]) + 1:
+    # The weight of a convolution or a linear layer has as many axes as a batch of its inputs.
+    ranks = (p.ndim for name, p in model.named_parameters() if name.endswith("weight"))
+    if next(ranks, 0) == len(shapes[0]) + 1:
         batches.reverse()
     return [(batch, each) for batch in batches for each in dtypes]
 

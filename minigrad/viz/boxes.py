@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_VALUES = 4  # a tensor with more is summed up in one number
 MOST_OUTPUTS = 4  # of an op that has many, such as split
+MOST_REHEARSED = 20_000  # ops
 TOY_SIZE = 32  # where a tensor is larger, the graph is about shapes, and only scalars are spelled
 
 
@@ -149,9 +150,8 @@ class Story:
         if tensor not in self.found:
             for node, user in list(self.found.items()):
                 saved = filter(None, node._saved or ()) if isinstance(node, Node) else ()
-                if any(
-                    edits is tensor._edits and source is None for _, edits, _, source, _ in saved
-                ):
+                constants = [array for array, _, _, source, _ in saved if source is None]
+                if any(np.may_share_memory(array, tensor._array) for array in constants):
                     box = self.found.setdefault(tensor, Box("constant", ""))
                     user.inputs.insert([*map(bool, node._edges), False].index(False), box)
         return self.found.get(tensor)
@@ -182,8 +182,11 @@ class Story:
             Step(root, [], f"Backward starts at {_called(root)}: {self._grad(seed)}.")
         )
         waiting = Counter(edge[:2] for node in self.nodes for edge in edges_of(node))
+        nodes = self.nodes
+        if len(nodes) > MOST_REHEARSED:  # the rest could only add to leaves, which say "so far"
+            nodes = [node for node in nodes if node in self.found]
         late: dict[Output, Tensor] = {}  # what the ops that are not drawn add to drawn leaves
-        for node, sent in rehearse(self.nodes, self.start, seed):
+        for node, sent in rehearse(nodes, self.start, seed):
             waiting.subtract(edge[:2] for edge in edges_of(node))
             if node in self.found and node not in self.inner:
                 self.steps.append(Step(self.found[node]))
@@ -197,7 +200,8 @@ class Story:
                     late[output] = total
         for output, total in late.items():
             self._note_gradient(output, total, len(self.steps))
-        self.steps.append(Step(None, remark="The backward pass is complete."))
+        ending = "is complete" if nodes is self.nodes else "goes on, beyond this picture"
+        self.steps.append(Step(None, remark=f"The backward pass {ending}."))
 
     def _note_gradient(self, output: Output, grad: Tensor, step: int, more: bool = False) -> None:
         box = self.found.get(output[0])

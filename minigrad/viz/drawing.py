@@ -44,6 +44,7 @@ class Drawing:
         self._title, self._width, self._height = title, round(width), round(height)
         self._shapes: list[tuple[str, int, int]] = []  # markup, and its first and last step
         self._steps: list[tuple[str, float]] = []  # what happens, and how far down the picture
+        self._captions: dict[int, str] = {}  # markup for a still, where no player tells the step
         self._shown = -1
         self._playing = False
 
@@ -88,7 +89,8 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         now = self._shown % len(self)
-        return self._svg([shape for shape, first, last in self._shapes if first <= now <= last])
+        shapes = [shape for shape, first, last in self._shapes if first <= now <= last]
+        return self._svg([*shapes, self._captions.get(now, "")])
 
     def _repr_html_(self) -> str:
         # As an image, the drawing survives the cleaning that viewers give to untrusted HTML. A
@@ -97,7 +99,7 @@ class Drawing:
         title = html.escape(self._title)
         if not self._playing:
             image = f'<img alt="{title}" src="{_as_address(self._repr_svg_())}" style="{fit}">'
-            return f'<div style="overflow:auto;max-height:1000px">{image}</div>'
+            return f'<div style="overflow:auto;max-height:1200px">{image}</div>'
         # Opacity is clipped to 0..1, so one CSS variable decides which shapes can be seen.
         shapes = [
             shape

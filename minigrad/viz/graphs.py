@@ -111,7 +111,7 @@ def _draw(story: Story) -> Drawing:
                     )
             drawing._add("".join(marks), i, i)
     for i, lines in enumerate(captions):
-        drawing._add(_paragraph(lines, captions_top, style.INK), i, i)
+        drawing._captions[i] = _paragraph(lines, captions_top, style.INK)
     drawing._add(_paragraph(notes, notes_top, style.MUTED))
     return drawing
 
@@ -167,7 +167,11 @@ def _arrows(layout: Layout, inputs: list[list[int]]) -> dict[tuple[int, int], li
             box = layout.boxes[source]
             points = [(box.x, box.y + box.height)]
             for lane in layout.lanes[source, user]:
-                points += [(lane.x, lane.y), (lane.x, lane.y + lane.height)]
+                if len(points) > 1 and abs(points[-1][0] - lane.x) < 0.5:
+                    points.pop()  # a straight run needs only its two ends
+                else:
+                    points.append((lane.x, lane.y))
+                points.append((lane.x, lane.y + lane.height))
             routes.append(points)
             arrows.setdefault((source, user), []).append(points)
         # Arrows land side by side, in the order they come in. One from right above stays straight.

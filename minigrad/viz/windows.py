@@ -17,7 +17,7 @@ from minigrad_kernels.geometry import Window
 
 Cell = tuple[int, ...]
 MARGIN, HEADING, BETWEEN, PLANE_GAP, LINE = 16, 24, 70, 12, 17
-MOST_CELLS, MOST_STEPS, MOST_MARKS = 1_000_000, 1024, 30_000
+MOST_CELLS, MOST_PLANES, MOST_STEPS, MOST_MARKS = 1_000_000, 256, 1024, 30_000
 REAL, TAP = "#cfe6f5", "#ffcb52"
 
 
@@ -42,15 +42,12 @@ def sliding_window(
             raise TypeError("a Window has its own size, stride, padding and dilation")
         window = input
     else:
-        if not isinstance(input, (int, tuple)):
-            values = as_array(input, "input")
-            rank = len(size) if isinstance(size, Sequence) else 2
-            while values.ndim > rank and len(values) == 1:  # a batch of one, with one channel
-                values = values[0]
-            input = values.shape
-        window = _window(
-            (input,) if isinstance(input, int) else input, size, stride, padding, dilation
-        )
+        values = None if isinstance(input, (int, tuple)) else as_array(input, "input")
+        shape = (input,) if isinstance(input, int) else input if values is None else values.shape
+        while len(shape) > (len(size) if isinstance(size, Sequence) else 2) and shape[0] == 1:
+            shape = shape[1:]  # a batch of one, or one channel
+        values = None if values is None else values.reshape(shape)
+        window = _window(shape, size, stride, padding, dilation)
     if output is not None:
         output = as_array(output, "output")
         if output.squeeze().shape != tuple(n for n in window.output_shape if n != 1):
@@ -132,10 +129,10 @@ class _Grid:
 
 def _draw(window: Window, values: np.ndarray | None, output: np.ndarray | None) -> Drawing:
     padded = [n + sum(pair) for n, pair in zip(window.input_shape, window.padding, strict=True)]
-    if not padded or math.prod(padded) > MOST_CELLS:
+    if not padded or math.prod(padded) > MOST_CELLS or math.prod(padded[:-2]) > MOST_PLANES:
         raise ValueError(
             f"cannot draw an input of shape {tuple(padded)} with its padding: it needs at least "
-            f"one axis, and at most {MOST_CELLS:,} cells"
+            f"one axis, and at most {MOST_CELLS:,} cells in {MOST_PLANES} planes"
         )
     in_a_row = len(padded) == 1  # then the output goes below the input, and otherwise beside it
     across = padded[-1] + (0 if in_a_row else window.output_shape[-1])
@@ -206,7 +203,10 @@ def _add_position(
     corners = list(itertools.product(*reads[:-2], *(cells[:1] for cells in reads[-2:])))
     frame = {"fill": "none", "stroke": style.RED, "stroke_width": 2.5}
     frames = "".join(source.block(corner, extent, **frame) for corner in corners)
-    taps = source.cells(itertools.product(*reads), fill=TAP, fill_opacity=0.8)
+    if window.taps <= MOST_MARKS:
+        taps = source.cells(itertools.product(*reads), fill=TAP, fill_opacity=0.8)
+    else:  # too small to tell apart
+        taps = "".join(source.block(corner, extent, fill=TAP) for corner in corners)
     result = target.block(position, fill=TAP, stroke=style.RED, stroke_width=2.5)
 
     (left, top), (_, bottom) = source.corner(corners[0]), source.corner(corners[-1])

@@ -67,10 +67,12 @@ def test_everything_shows_exactly_once_in_a_notebook():
         "with minigrad.profile() as report: x.exp()\nreport": "text/html",
     }
     with_pyplot = "import matplotlib.pyplot as plt\nplt.close(plt.figure())"
-    sources = [setup, *shown, with_pyplot, *shown]
+    anomaly = "with minigrad.autograd.detect_anomaly():\n    (-x).log()"
+    sources = [setup, *shown, with_pyplot, *shown, anomaly]
     notebook = new_notebook(cells=[new_code_cell(source) for source in sources])
-    nbclient.NotebookClient(notebook, timeout=120).execute()
+    nbclient.NotebookClient(notebook, timeout=120, allow_error_names=["RuntimeError"]).execute()
     for cell in notebook.cells:
         if cell.source in shown:
             (output,) = cell.outputs
             assert shown[cell.source] in output.data
+    assert f"Cell In[{len(sources)}], line 2" in notebook.cells[-1].outputs[0].evalue

@@ -106,6 +106,13 @@ def test_a_long_graph_is_cut_short_but_its_gradients_are_whole():
     assert box(drawing, "x")[1] == "grad 3001"
 
 
+def test_a_huge_graph_is_rehearsed_only_as_far_as_it_is_drawn(monkeypatch):
+    monkeypatch.setattr("minigrad.viz.boxes.MOST_REHEARSED", 10)
+    x = leaf(1.0)
+    drawing = viz.graph(sum([x] * 20), {"x": x}, limit=5)
+    assert box(drawing, "x")[1] == "grad 4 so far"
+
+
 def test_a_wide_graph_is_cut_short():
     lines = texts(viz.graph(minigrad.stack([leaf(1.0) for _ in range(500)]).sum(), limit=10))
     assert lines.count("leaf") == 8 and "492 more" in lines

@@ -56,7 +56,8 @@ def test_takes_a_batch_of_one_and_its_pooling():
 
 
 def test_a_large_input_makes_a_small_file():
-    assert len(viz.sliding_window((224, 224), 7, 2, 3)._repr_svg_()) < 10_000
+    for size in (7, 224):
+        assert len(viz.sliding_window((1, 1, 224, 224), size, 2, 3)._repr_svg_()) < 10_000
 
 
 @pytest.mark.parametrize(
