@@ -1,4 +1,4 @@
-"""`check` must catch and name planted mistakes, and pass right versions however they are written."""
+"""`check` must catch and name planted mistakes, and pass right versions however written."""
 
 from functools import partial
 
@@ -25,7 +25,7 @@ PLANTED = [
     ("max_pool2d", v.max_pool_numpy, "last", TIE),
     ("max_pool2d", v.max_pool_loops, ">=", TIE),
     ("max_pool2d", v.max_pool_numpy, "nanmax", "NaN lost"),
-    ("max_pool2d", v.max_pool_loops, "zero", "a maximum that starts from 0"),
+    ("max_pool2d", v.max_pool_loops, "zero", "a search that starts from a number"),
     ("max_pool2d", v.max_pool_loops, "strides", SWAP),
     ("max_pool2d", v.max_pool_loops, "one stride", SWAP),
     ("max_pool2d", v.max_pool_loops, "bounds", SWAP),
@@ -59,7 +59,7 @@ PLANTED = [
     ("softmax", v.softmax, "clip", NO_MAXIMUM),
     ("softmax", v.softmax_with_math, None, NO_MAXIMUM),
     ("softmax", v.softmax, "global", "one maximum for several lines"),
-    ("softmax", v.softmax, "zero", "a maximum that starts from 0"),
+    ("softmax", v.softmax, "zero", "a search that starts from a number"),
     ("softmax", v.softmax, "axis", "the wrong axis"),
     ("softmax", v.softmax, "in place", "an input changed"),
     ("softmax", v.softmax, "single", "too few digits for float64"),

@@ -1,11 +1,20 @@
 """Builds one `.pyx` file in the current folder. `compiler.py` runs this as a script."""
 
 import json
+import subprocess
 import sys
 from typing import Any
 
 
-def build(name: str, source: str, simd: str, include: list[str], kernels: str) -> None:
+def build(
+    source: str,
+    name: str,
+    runtime: str,
+    with_runtime: bool,
+    simd: str,
+    include: list[str],
+    kernels: str,
+) -> None:
     from Cython.Build import cythonize
     from Cython.Compiler.Errors import CompileError
     from setuptools import Distribution, Extension
@@ -17,18 +26,17 @@ def build(name: str, source: str, simd: str, include: list[str], kernels: str) -
 
     class WithOurFlags(build_ext):
         def build_extension(self, extension: Any) -> None:
-            openmp = toolchain.openmp(self.compiler)
-            vectors = toolchain.instruction_sets(self.compiler).get(simd, [])
-            compiling, linking = openmp or ([], [])
-            extension.extra_compile_args[:0] = [
-                *toolchain.optimise(self.compiler),
-                *vectors,
-                *compiling,
-            ]
-            extension.extra_link_args[:0] = linking
+            if extension.name == runtime:  # no loop of yours runs there, so just build it quickly
+                extension.extra_compile_args = ["-O1"]
+            else:
+                if not (openmp := toolchain.openmp(self.compiler)):
+                    print("warning: found no OpenMP, so `prange` will run on one thread.")
+                compiling, linking = openmp or ([], [])
+                vectors = toolchain.instruction_sets(self.compiler).get(simd, [])
+                ours = [*toolchain.optimise(self.compiler), *vectors, *compiling]
+                extension.extra_compile_args = ours + extension.extra_compile_args
+                extension.extra_link_args = linking + extension.extra_link_args
             super().build_extension(extension)
-            if not openmp:
-                print("warning: this compiler has no OpenMP, so `prange` will run on one thread.")
 
     macros: Any = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
     try:
@@ -36,18 +44,27 @@ def build(name: str, source: str, simd: str, include: list[str], kernels: str) -
             Extension(name, [source], include_dirs=include, define_macros=macros),
             include_path=include,
             compiler_directives={"language_level": 3, "embedsignature": True},
+            shared_utility_qualified_name=runtime,
             annotate=True,
             quiet=True,
         )
     except CompileError:
         sys.exit(1)  # Cython has printed the error
+    if with_runtime:
+        subprocess.run(
+            [sys.executable, "-m", "cython", f"--generate-shared={runtime}.c"], check=True
+        )
+        extensions.append(Extension(runtime, [f"{runtime}.c"]))
+
     command = WithOurFlags(Distribution({"ext_modules": extensions}))
     command.build_lib, command.build_temp = ".", "objects"
     command.ensure_finalized()
     try:
         command.run()
     except (BaseError, CCompilerError) as error:
-        sys.exit(f"The C compiler failed, or there is none: {error}")
+        if not toolchain.works(command.compiler):
+            sys.exit(f"{error}\nThere is no working C compiler. Install one, and Python's headers.")
+        sys.exit(1)  # the compiler has printed the error
 
 
 if __name__ == "__main__":

@@ -45,11 +45,21 @@ def check(name: str, function: Kernel, *, dtypes: Sequence[Any] = FLOATS) -> Rep
     if not failures:
         return Report(name, passed, count, floats)
 
-    # A race can give the same wrong result twice, and then it looks like any other mistake.
-    again = Verdict(failures[0].case, function, runs=8)
-    first = again if again.kind == "varies" else failures[0]
-    smallest, finished = shrink(first)
-    return Report(name, passed, count, floats, smallest, finished, diagnose(smallest, first))
+    # If the first failure has no name, one of another kind or on other numbers may have.
+    unlike: dict[tuple, Verdict] = {}
+    for failure in failures:
+        unlike.setdefault((failure.kind, failure.case.values.startswith("large")), failure)
+    reports = []
+    for failure in unlike.values():
+        # A race can give the same wrong result twice, and then it looks like any other mistake.
+        if (again := Verdict(failure.case, function, runs=8)).kind == "varies":
+            failure = again
+        smallest, finished = shrink(failure)
+        diagnosis = diagnose(smallest, failure)
+        reports.append(Report(name, passed, count, floats, smallest, finished, diagnosis))
+        if diagnosis or not finished:
+            break
+    return reports[-1] if reports[-1].mistake else reports[0]
 
 
 def _on_large_inputs(name: str, function: Kernel, dtype: str) -> list[Verdict]:

@@ -6,7 +6,6 @@ import importlib.util
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -55,43 +54,49 @@ def compile(source: str | os.PathLike[str]) -> ModuleType:
 
 def _module(code: str, stem: str, folder: Path | None) -> ModuleType:
     # Python cannot load a compiled module twice, so each version of the code gets its own name.
-    name = f"_{re.sub('[^A-Za-z0-9]', '_', stem)[:30]}_{_fingerprint(code, folder)}"
-    if name in sys.modules:
-        return sys.modules[name]
-    library = _cache() / (name + sysconfig.get_config_var("EXT_SUFFIX"))
-    if not library.exists():
-        _build(code, name, stem, folder, library)
-    spec = importlib.util.spec_from_file_location(name, library)
-    assert spec and spec.loader
-    try:
-        module = importlib.util.module_from_spec(spec)
-    except ImportError as error:  # a C function that was declared, but is in no library
-        library.unlink(missing_ok=True)
-        raise CompileError(f"{stem}.pyx compiled, but cannot be loaded: {error}") from None
-    try:
+    plain = re.sub(r"\W", "_", stem, flags=re.ASCII)[:30]
+    places = [KERNELS, folder] if folder else [KERNELS]
+    headers = sorted(path for place in places for kind in HEADERS for path in place.glob(kind))
+    name = f"_{plain}_{_fingerprint(code, dispatch.SIMD, *map(Path.read_bytes, headers))}"
+    # Cython's own runtime is most of any module, and of its build. All of ours share one copy.
+    runtime = f"_minigrad_runtime_{_fingerprint()}"
+    if name not in sys.modules:
+        if missing := [module for module in (runtime, name) if not _library(module).exists()]:
+            _build(code, f"{plain}.pyx", name, runtime, missing, folder)
+        _load(runtime)
+    return _load(name)
+
+
+def _load(name: str) -> ModuleType:
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, _library(name))
+        assert spec and spec.loader
+        try:
+            module = importlib.util.module_from_spec(spec)
+        except ImportError as error:  # a C function that was declared, but is in no library
+            _library(name).unlink(missing_ok=True)
+            raise CompileError(f"the code compiled, but cannot be loaded: {error}") from None
         spec.loader.exec_module(module)
-    except BaseException:
-        sys.modules.pop(name, None)
-        raise
-    return sys.modules.setdefault(name, module)
+        sys.modules[name] = module
+    return sys.modules[name]
 
 
-def _fingerprint(code: str, folder: Path | None) -> str:
-    """A hash of everything that the compiled module depends on."""
+def _fingerprint(*contents: object) -> str:
+    """A hash of `contents`, and of the tools and the settings that would build them."""
     try:
-        tools = [importlib.metadata.version(tool) for tool in ("Cython", "setuptools")]
+        tools = [importlib.metadata.version(tool) for tool in ("Cython", "setuptools", "numpy")]
     except importlib.metadata.PackageNotFoundError as error:
         raise ModuleNotFoundError(
             f"compiling needs {error.name}, which comes with minigrad's `lab` extra. Install it "
             f"with: pip install Cython setuptools"
         ) from None
     settings = [os.environ.get(key) for key in ("CC", "CFLAGS", "CPPFLAGS", "LDFLAGS")]
-    digest = hashlib.sha256(repr((code, tools, settings, np.__version__, dispatch.SIMD)).encode())
-    for place in filter(None, (KERNELS, folder)):
-        for path in sorted(path for pattern in HEADERS for path in place.glob(pattern)):
-            digest.update(path.read_bytes())
-    digest.update(BUILDER.read_bytes() + (KERNELS / "toolchain.py").read_bytes())
-    return digest.hexdigest()[:16]
+    scripts = [path.read_bytes() for path in (BUILDER, KERNELS / "toolchain.py")]
+    return hashlib.sha256(repr((contents, tools, settings, scripts)).encode()).hexdigest()[:16]
+
+
+def _library(name: str) -> Path:
+    return _cache() / (name + sysconfig.get_config_var("EXT_SUFFIX"))
 
 
 def _cache() -> Path:
@@ -107,18 +112,21 @@ def _cache() -> Path:
     return folder
 
 
-def _build(code: str, name: str, stem: str, folder: Path | None, library: Path) -> None:
+def _build(
+    code: str, source: str, name: str, runtime: str, missing: list[str], folder: Path | None
+) -> None:
     """Build in another process, which is the one way to collect all that a C compiler says."""
-    with tempfile.TemporaryDirectory(dir=library.parent) as scratch:
-        source = Path(scratch, re.sub(r"\W", "_", stem, flags=re.ASCII) + ".pyx")
-        source.write_text(code, encoding="utf-8")
-        job = {
-            "name": name,
-            "source": source.name,
-            "simd": dispatch.SIMD or "baseline",
-            "include": [str(p) for p in (folder, KERNELS, KERNELS.parent, np.get_include()) if p],
-            "kernels": str(KERNELS.parent),
-        }
+    job = {
+        "source": source,
+        "name": name,
+        "runtime": runtime,
+        "with_runtime": runtime in missing,
+        "simd": dispatch.SIMD or "baseline",
+        "include": [str(p) for p in (folder, KERNELS, KERNELS.parent, np.get_include()) if p],
+        "kernels": str(KERNELS.parent),
+    }
+    with tempfile.TemporaryDirectory(dir=_cache()) as scratch:
+        Path(scratch, source).write_text(code, encoding="utf-8")
         done = subprocess.run(
             [sys.executable, "-P", BUILDER, json.dumps(job)],
             cwd=scratch,
@@ -128,14 +136,12 @@ def _build(code: str, name: str, stem: str, folder: Path | None, library: Path) 
             encoding="utf-8",
             errors="replace",
         )
-        said = done.stdout.strip()
         if done.returncode:
-            raise CompileError(f"{stem}.pyx did not compile.\n\n{said[:10_000]}")
-        shutil.move(source.with_suffix(".html"), annotation(library))
-        os.replace(
-            Path(scratch, library.name), library
-        )  # all or nothing, even if two build at once
-    for remark in _REMARKS.findall(said):
+            raise CompileError(f"{source} did not compile.\n\n{done.stdout.strip()[:10_000]}")
+        os.replace(Path(scratch, source).with_suffix(".html"), annotation(_library(name)))
+        for library in map(_library, missing):  # all or nothing, even if two build at once
+            os.replace(Path(scratch, library.name), library)
+    for remark in _REMARKS.findall(done.stdout):
         print(remark, file=sys.stderr)
 
 

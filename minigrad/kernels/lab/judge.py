@@ -73,6 +73,8 @@ class Answer:
         self.results = self.run.results
         floats = [a for a in arguments if isinstance(a, np.ndarray) and a.dtype.kind == "f"]
         self.error = ROUNDINGS * max((float(np.finfo(a.dtype).eps) for a in floats), default=0)
+        # A result of 0 may come from a difference, or from log(1), and is then no more exact.
+        self.floor = min(1, max(map(_largest, floats), default=0))
         self.has_nan = any(np.isnan(a).any() for a in floats)
 
     def wrong_cells(self, label: str, actual: np.ndarray) -> np.ndarray:
@@ -81,7 +83,7 @@ class Answer:
             return actual != expected
         with np.errstate(all="ignore"):
             distance = abs(actual.astype(np.float64) - expected)
-        allowed = self.error * _largest(expected)
+        allowed = self.error * max(_largest(expected), self.floor)
         if (distance > allowed).any() and self.name not in SELECTING:
             allowed += self._sensitivity[label]
         wrong = ~((distance <= allowed) | (actual == expected))

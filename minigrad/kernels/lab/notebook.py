@@ -1,4 +1,4 @@
-"""The `%%cython` cell magic. Unlike Cython's own, it raises an error if the cell does not compile."""
+"""The `%%cython` cell magic. Unlike Cython's own, it raises if the cell does not compile."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The look that the lab's notebook forms share. Colours are translucent, to suit dark themes too."""
+"""The look that the lab's notebook forms share. Translucent colours suit dark themes too."""
 
 import html
 
@@ -7,7 +7,8 @@ _STYLE = """
 .minigrad-lab p { margin: .45em 0; max-width: 62em; }
 .minigrad-lab pre, .minigrad-lab code { font: 12.5px/1.4 ui-monospace, Menlo, Consolas, monospace; }
 .minigrad-lab pre { margin: .3em 0; white-space: pre; overflow-x: auto; }
-.minigrad-lab .verdict { padding: .1em .9em; border-left: 4px solid #2a9d55; background: #2a9d5518; }
+.minigrad-lab .verdict { padding: .1em .9em; border-left: 4px solid #2a9d55;
+  background: #2a9d5518; }
 .minigrad-lab .verdict.failed { border-color: #d9433b; background: #d9433b14; }
 .minigrad-lab .row { display: flex; flex-wrap: wrap; gap: .4em 2em; margin: .5em 0; }
 .minigrad-lab .trial { display: inline-block; margin: 2px 4px 2px 0; padding: 0 .6em;

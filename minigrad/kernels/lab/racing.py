@@ -203,7 +203,7 @@ class Race:
             return [*notes, "The kernels were not compiled, so there is none to race."]
         return [
             *notes,
-            f"The kernel is the {self._info['simd']} build, on up to {self._info['threads']} thread(s).",
+            "The kernel is the {simd} build, on up to {threads} thread(s).".format(**self._info),
         ]
 
 

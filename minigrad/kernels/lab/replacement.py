@@ -46,7 +46,7 @@ class Replacement:
             self._check_winners(results["winner"], arguments[1].taps)
 
         # The framework keeps these arrays, so they must be in its own dtypes, and its alone.
-        arrays = []
+        arrays: list[np.ndarray] = []
         taken = [argument for argument in arguments if isinstance(argument, np.ndarray)]
         for label, (_, dtype) in contract.promised(self.name, arguments).items():
             array = _ordinary(results[label].astype(dtype, copy=False))

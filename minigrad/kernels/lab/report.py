@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from minigrad.kernels.lab.advice import Diagnosis
 from minigrad.kernels.lab.catalog import signature
-from minigrad.kernels.lab.diagnosis import Diagnosis
 from minigrad.kernels.lab.grids import Grid, digits_to_differ, side_by_side
 from minigrad.kernels.lab.inputs import PADDING
 from minigrad.kernels.lab.judge import Verdict

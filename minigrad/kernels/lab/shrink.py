@@ -9,37 +9,36 @@ from minigrad.kernels.lab.judge import Verdict
 
 PLAIN_VALUES = ("positive", "negative", "mixed")  # whole numbers, the easiest to read first
 DRAWS = 16  # a smaller case may need luck to fail, such as two windows with the same winner
-SECONDS = 3.0  # for a very slow function, a fairly small case has to do
+SECONDS = 5.0  # for a very slow function, a fairly small case has to do
 
 
 def shrink(failure: Verdict) -> tuple[Verdict, bool]:
     """Simplify the case for as long as it fails in the same way. Also says if that was finished."""
     deadline = time.monotonic() + SECONDS
-    draws = 2  # most steps need no luck, so only spend time on it once the case is small
     while True:
-        for seed, case in itertools.product(range(draws), list(_simpler(failure.case))):
+        for case in _simpler(failure.case):
             if time.monotonic() > deadline:
                 return failure, False
-            case = case.but(seed=case.seed + seed)
-            if not case.possible:
-                continue
-            if (verdict := Verdict(case, failure.function, failure.runs)).kind == failure.kind:
+            verdict = Verdict(case, failure.function, failure.runs)
+            if verdict.kind == failure.kind:
                 failure = verdict
                 break
         else:
-            if draws == DRAWS:
-                return failure, True
-            draws = DRAWS
+            return failure, True
 
 
 def _simpler(case: Case) -> Iterator[Case]:
-    """Cases that are one step simpler, the boldest steps first."""
+    """Cases that are one step simpler: smaller ones, the boldest first, then plainer numbers."""
     loose = [knob for knob in knobs(case.name) if case[knob] > least(knob)]
-    for knob in loose:
-        for size in dict.fromkeys((least(knob), case[knob] // 2, case[knob] - 1)):
-            if size >= least(knob):
-                yield case.but(**{knob: size})
-    for pair in itertools.combinations(loose, 2):  # a window and its input may shrink only together
-        yield case.but(**{knob: case[knob] - 1 for knob in pair})
+    steps = [
+        {knob: size}
+        for knob in loose
+        for size in sorted({least(knob), max(least(knob), case[knob] // 2), case[knob] - 1})
+    ]
+    # A window and its input may only be able to shrink together.
+    steps += [{knob: case[knob] - 1 for knob in pair} for pair in itertools.combinations(loose, 2)]
+    for draw, step in itertools.product(range(DRAWS), steps):
+        if (smaller := case.but(seed=case.seed + draw, **step)).possible:
+            yield smaller
     for values in itertools.takewhile(lambda values: values != case.values, PLAIN_VALUES):
-        yield case.but(values=values)
+        yield from (case.but(seed=case.seed + draw, values=values) for draw in range(DRAWS))

@@ -38,9 +38,9 @@ _SHAPES: list[tuple[str, Knobs]] = [
     ("long rows", {"inner": 37, "columns": 37, "O": 19}),
 ]
 _VALUES = [
+    ("ties and zeros", "ties"),
     ("negative values", "negative"),
     ("positive values", "positive"),
-    ("ties and zeros", "ties"),
     ("large values", "large"),
     ("large values", "large negative"),
     ("large values", "far apart"),

@@ -7,18 +7,65 @@ from typing import Any
 import numpy as np
 
 from minigrad.kernels.dispatch import Kernel
-from minigrad.kernels.lab.catalog import family, parameters, twin
+from minigrad.kernels.lab.catalog import parameters, twin
 from minigrad_kernels.geometry import Window
 
-Variant = tuple[str, str, Kernel]  # the mistake, advice, and a kernel that makes it
+# Where a sum is buried in a formula, with its last term standing in for it.
+_LAST_TERM_ONLY: dict[str, list[Kernel]] = {
+    "softmax": [lambda x: np.exp(x - x[:, -1:])],
+    "log_softmax": [lambda x: x - x[:, -1:]],
+    "logsumexp": [lambda x: x[:, -1]],
+    "softmax_backward": [lambda grad, y: y * (grad - (grad * y)[:, -1:])],
+    "log_softmax_backward": [lambda grad, y: grad - np.exp(y) * grad[:, -1:]],
+    "var": [
+        lambda x, c: ((x[:, -1] - x.mean(1)) ** 2 / (x.shape[1] - c), x.mean(1)),
+        lambda x, c: _around(x[:, -1] / x.shape[1], x, c),
+    ],
+}
 
 
-def variants(name: str) -> Iterator[Variant]:
+def variants(name: str) -> Iterator[tuple[str, Kernel]]:
+    """Each mistake that is known for this kernel, with a kernel that makes it."""
+    right = twin(name)
     if "correction" in parameters(name):
-        yield from _divisors(name)
+        yield "N for N-1", changed(name, correction=0)
+        yield "N-1 whatever the correction", changed(name, correction=1)
     if "window" in parameters(name):
-        yield from _geometries(name)
-    yield from _formulas(name)
+        yield "the dilation ignored", changed(name, window=lambda w: _bent(w, dilation=(1, 1)))
+        yield "the stride ignored", changed(name, window=lambda w: _bent(w, stride=(1, 1)))
+        tiled = changed(name, window=lambda w: _bent(w, stride=w.size))
+        yield "the window's size used as its stride", tiled
+        unpadded = changed(name, window=lambda w: _bent(w, padding=((0, 0), (0, 0))))
+        yield "the padding not subtracted", unpadded
+    for kernel in _LAST_TERM_ONLY.get(name, ()):
+        yield "`=` for `+=`", kernel
+    match name:
+        case "conv2d" | "conv2d_backward_input":
+            yield "the weights flipped", changed(name, weight=lambda w: w[..., ::-1, ::-1])
+        case "conv2d_backward_weight":
+            yield "the weights flipped", lambda *arguments: right(*arguments)[..., ::-1, ::-1]
+        case "max_pool2d":
+            yield "a cell's number for a tap's", _numbering_cells
+            yield "the minimum for the maximum", _min_pool
+        case "max_pool2d_backward":
+            yield "the gradient sent to every cell", _to_every_cell
+        case "softmax_backward":
+            yield "only the Jacobian's diagonal", lambda grad, y: grad * y * (1 - y)
+            yield "only the Jacobian's diagonal", lambda grad, y: grad * y
+            yield "sum(grad) for sum(grad * y)", lambda grad, y: y * (grad - _sum(grad))
+        case "log_softmax_backward":
+            yield "y for exp(y)", lambda grad, y: grad - y * _sum(grad)
+            yield "the sum of grad left out", lambda grad, y: grad * (1 - np.exp(y))
+            yield "the sum of grad left out", lambda grad, y: grad - np.exp(y)
+        case "logsumexp":
+            yield "the maximum not added back", lambda x: right(x) - x.max(1)
+        case "var":
+            yield "N-1 in the mean", lambda x, c: _around(x.sum(1) / (x.shape[1] - c), x, c)
+            yield "the standard deviation for the variance", _deviation
+        case "relu_backward":
+            yield "`>=` for `>`", lambda grad, y: grad
+        case "adam_step":
+            yield "no bias correction", changed(name, step=np.inf)
 
 
 def changed(name: str, **changes: Any) -> Kernel:
@@ -33,114 +80,6 @@ def changed(name: str, **changes: Any) -> Kernel:
     return kernel
 
 
-def _divisors(name: str) -> Iterator[Variant]:
-    advice = "Divide by n - correction, which for the usual correction of 1 is N - 1."
-    yield "N for N-1", f"It divides by n. {advice}", changed(name, correction=0)
-    yield (
-        "N-1 whatever the correction",
-        "It always divides by n - 1. Divide by n - correction: batch norm passes 0, to get N.",
-        changed(name, correction=1),
-    )
-
-    def mean_too(x: np.ndarray, correction: float) -> tuple:
-        mean = x.sum(1) / (x.shape[1] - correction)
-        return ((x - mean[:, None]) ** 2).sum(1) / (x.shape[1] - correction), mean
-
-    if name == "var":
-        yield "N-1 in the mean", "Only the variance is corrected. The mean divides by n.", mean_too
-
-
-def _geometries(name: str) -> Iterator[Variant]:
-    def misread(field: str, value: Any) -> Kernel:
-        def tampered(window: Window) -> Window:  # it keeps its output shape
-            window = copy.copy(window)
-            object.__setattr__(window, field, getattr(window, value) if value == "size" else value)
-            return window
-
-        return changed(name, window=tampered)
-
-    rule = "At output i, tap k reads cell i * stride + k * dilation - low."
-    yield "the dilation ignored", rule, misread("dilation", (1, 1))
-    yield "the stride ignored", rule, misread("stride", (1, 1))
-    yield "the window's size used as its stride", rule, misread("stride", "size")
-    yield "the padding not subtracted", rule, misread("padding", ((0, 0), (0, 0)))
-
-
-def _formulas(name: str) -> Iterator[Variant]:
-    right = twin(name)
-    if family(name) == "conv":
-        flipped = (
-            changed(name, weight=lambda weight: weight[..., ::-1, ::-1])
-            if "weight" in parameters(name)
-            else lambda *arguments: right(*arguments)[..., ::-1, ::-1]
-        )
-        advice = "Tap (0, 0) reads the top left cell: a network's convolution is a correlation."
-        yield "the weights flipped", advice, flipped
-    match name:
-        case "max_pool2d":
-            advice = "winner counts taps within the window, row by row: kh * KW + kw."
-            yield "a cell's number for a tap's", advice, _numbering_cells
-            yield "the minimum for the maximum", "Is a comparison the wrong way round?", _min_pool
-            yield (
-                "a maximum that starts from 0",
-                "Every cell may be negative. Start from the first real cell, or from -inf.",
-                lambda x, window: _from_zero(*right(x, window)),
-            )
-        case "max_pool2d_backward":
-            yield (
-                "the gradient sent to every cell",
-                "Only the cell that won had any effect on the output, so it gets all the gradient.",
-                lambda grad, _, window: twin("avg_pool2d_backward")(
-                    grad, window, np.ones(window.output_shape)
-                ),
-            )
-        case "reduce_extreme":
-            yield (
-                "a search that starts from 0",
-                "0 may beat every cell. Start from the first cell, or from an infinity.",
-                lambda x, largest: _from_zero(*right(x, largest), largest),
-            )
-        case "softmax_backward":
-            advice = "Every y depends on every x of its line: dx = y * (grad - sum(grad * y))."
-            yield "only the Jacobian's diagonal", advice, lambda grad, y: grad * y * (1 - y)
-            yield "only the Jacobian's diagonal", advice, lambda grad, y: grad * y
-            yield "sum(grad) for sum(grad * y)", advice, lambda grad, y: y * (grad - _sum(grad))
-        case "log_softmax_backward":
-            advice = "y holds logarithms, and dx = grad - exp(y) * sum(grad)."
-            yield "y for exp(y)", advice, lambda grad, y: grad - y * _sum(grad)
-            yield "only the Jacobian's diagonal", advice, lambda grad, y: grad * (1 - np.exp(y))
-            yield "sum(grad) left out", advice, lambda grad, y: grad - np.exp(y)
-        case "logsumexp":
-            advice = "y = top + log(sum(exp(x - top))), where top is the line's maximum."
-            yield "the maximum not added back", advice, lambda x: right(x) - x.max(1)
-        case "var":
-            yield (
-                "the standard deviation for the variance",
-                "Take no square root.",
-                lambda *arguments: (np.sqrt(right(*arguments)[0]), right(*arguments)[1]),
-            )
-        case "relu_backward":
-            advice = "y is ReLU's output, so it is 0 wherever the input was cut off. Test y > 0."
-            yield "`>=` for `>`", advice, lambda grad, y: grad
-        case "adam_step":
-            advice = "The averages start at 0, so divide each by 1 - beta**step."
-            yield "no bias correction", advice, changed(name, step=np.inf)
-
-
-def _sum(lines: np.ndarray) -> np.ndarray:
-    return lines.sum(1, keepdims=True)
-
-
-def _from_zero(best: np.ndarray, index: np.ndarray, largest: bool = True) -> tuple:
-    beaten = best > 0 if largest else best < 0
-    return np.where(beaten, best, 0), np.where(beaten, index, 0)
-
-
-def _min_pool(x: np.ndarray, window: Window) -> tuple:
-    y, winner = twin("max_pool2d")(-x, window)
-    return -y, winner
-
-
 def winning_cells(winner: np.ndarray, window: Any) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column of the cell that each winning tap reads."""
     kh, kw = np.divmod(winner.astype(np.int64), window.size[1])
@@ -148,7 +87,36 @@ def winning_cells(winner: np.ndarray, window: Any) -> tuple[np.ndarray, np.ndarr
     return window.cell(0, i, kh), window.cell(1, j, kw)
 
 
+def _bent(window: Window, **fields: tuple) -> Window:
+    """A window with other fields, but the same output shape."""
+    window = copy.copy(window)
+    vars(window).update(fields)
+    return window
+
+
+def _sum(lines: np.ndarray) -> np.ndarray:
+    return lines.sum(1, keepdims=True)
+
+
 def _numbering_cells(x: np.ndarray, window: Window) -> tuple:
     y, winner = twin("max_pool2d")(x, window)
     h, w = winning_cells(winner, window)
     return y, h * window.input_shape[1] + w
+
+
+def _min_pool(x: np.ndarray, window: Window) -> tuple:
+    y, winner = twin("max_pool2d")(-x, window)
+    return -y, winner
+
+
+def _to_every_cell(grad: np.ndarray, winner: np.ndarray, window: Window) -> np.ndarray:
+    return twin("avg_pool2d_backward")(grad, window, np.ones(window.output_shape))
+
+
+def _around(mean: np.ndarray, x: np.ndarray, correction: float) -> tuple:
+    return ((x - mean[:, None]) ** 2).sum(1) / (x.shape[1] - correction), mean
+
+
+def _deviation(x: np.ndarray, correction: float) -> tuple:
+    variance, mean = twin("var")(x, correction)
+    return np.sqrt(variance), mean
