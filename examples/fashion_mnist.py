@@ -65,7 +65,7 @@ def accuracy(model, images, labels):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="a folder of the IDX files (default: download into data/)")
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--validate", action="store_true", help="leave the test set alone")
     parser.add_argument("--quick", action="store_true", help="a short run on the bundled sample")

@@ -96,7 +96,8 @@ def write_picture(trainer: Trainer, path: Path) -> None:
     del history["images_per_second"]
 
     figure = Figure(figsize=(11, 9), layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=(2, 3))
+    halves = figure.add_gridspec(2, 1, height_ratios=(2, 3))
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     viz.learning_curves(history, axes=above.subplots(1, 2))
     viz.image_grid(shown, data.test_labels[chosen], predictions, data.classes, figure=below)
     figure.suptitle(f"Test accuracy {history['test_accuracy'][-1]:.1%}", fontweight="bold")

@@ -18,6 +18,7 @@ from minigrad.nn.functional import cross_entropy
 from minigrad.vision.readers import LabelledImages
 
 BATCH_SIZE = 64
+BATCH_PIXELS = 2**20  # large images get smaller batches, or their activations would fill memory
 FEWEST_STEPS = 16  # in an epoch: a small data set gets smaller batches, or it would learn nothing
 LEARNING_RATE = 0.01
 WEIGHT_DECAY = 0.05
@@ -45,8 +46,9 @@ class Trainer:
     def __init__(self, data: LabelledImages, epochs: int, seed: int) -> None:
         self.data, self.epochs, self.seed = data, epochs, seed
         count = len(data.train_labels)
-        # Batch norm needs two images in every batch.
-        self.steps = min(max(math.ceil(count / BATCH_SIZE), FEWEST_STEPS), count // 2)
+        batch_size = min(BATCH_SIZE, BATCH_PIXELS / data.train_images[0, 0].size)
+        steps = max(math.ceil(count / batch_size), FEWEST_STEPS)
+        self.steps = min(steps, count // 2)  # batch norm needs two images in every batch
         minigrad.manual_seed(seed)
         self.classifier = Classifier(Description.of(data))
         self.network = self.classifier.network

@@ -1,0 +1,62 @@
+"""An alias lasts as long as its process, so each case gets a process of its own."""
+
+import subprocess
+import sys
+import textwrap
+import types
+
+import pytest
+
+import minigrad
+
+
+def printed_after_alias(source):
+    source = "import minigrad; minigrad.alias_torch()\n" + textwrap.dedent(source)
+    done = subprocess.run([sys.executable, "-W", "error", "-c", source], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip()
+
+
+def test_every_way_to_import_gives_the_same_objects():
+    source = """
+        import sys
+        from torchvision.transforms import ToTensor
+        from torch.utils.data.dataloader import DataLoader
+        from torch.optim.lr_scheduler import StepLR
+        from torch.nn.parameter import Parameter
+        from torch.autograd import Function, gradcheck
+        import torch.nn.functional as F
+        import torch.nn.init as init
+        import torch.backends.cudnn as cudnn
+        import torch.cuda, torchvision.datasets, torchvision.models.resnet
+        minigrad.alias_torch()
+        import torch
+
+        assert torch is minigrad and torchvision is minigrad.vision
+        assert F is minigrad.nn.functional and init is minigrad.nn.init
+        assert ToTensor is minigrad.vision.transforms.ToTensor
+        assert DataLoader is minigrad.utils.data.DataLoader and Parameter is minigrad.nn.Parameter
+        assert callable(torch.tensor) and callable(gradcheck) and not torch.cuda.is_available()
+        modules = {n: m for n, m in sys.modules.items() if n.startswith("torch")}
+        assert all(sys.modules[m.__name__] is m for m in modules.values())
+        print({m.__name__.split(".")[0] for m in modules.values()}, torchvision.__spec__.name)
+    """
+    assert printed_after_alias(source) == "{'minigrad'} minigrad.vision"
+
+
+def test_a_module_that_minigrad_lacks_is_named():
+    source = """
+        try:
+            import torch.distributed.rpc
+        except ModuleNotFoundError as error:
+            print(error)
+    """
+    assert "'torch.distributed': torch is minigrad here" in printed_after_alias(source)
+
+
+def test_it_refuses_once_the_real_torch_is_in(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", types.ModuleType("torch"))
+    finders = list(sys.meta_path)
+    with pytest.raises(RuntimeError, match="real torch is already imported"):
+        minigrad.alias_torch()
+    assert sys.meta_path == finders
