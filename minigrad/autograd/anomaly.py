@@ -15,8 +15,9 @@ from minigrad.autograd.watching import Watcher, arrays_in, is_backward, watchers
 
 Line = tuple[str, int, str]  # a file, a line number and a function
 
-# These only move values. Filling `empty()` piece by piece moves whatever its memory held.
-MOVERS = {"AsStrided", "Copy", "CopySlices", "Index", "IndexPut", "Permute", "Split", "View"}
+# The ops in these files only move values. Filling `empty()` piece by piece moves whatever its
+# memory held, so a NaN counts only once something computes with it.
+MOVERS = {"autograd.views", "ops.cast", "ops.indexing", "ops.inplace", "ops.join", "ops.shape"}
 
 
 class detect_anomaly:
@@ -105,7 +106,7 @@ class _Detector(Watcher):
 
 def _check_forward(ctx: Node, args: Sequence, result: Any, inherited: bool) -> None:
     op = ctx._function.__name__
-    if inherited and any(kind.__name__ in MOVERS for kind in ctx._function.__mro__):
+    if inherited and ctx._function.__module__.removeprefix("minigrad.") in MOVERS:
         return
     for array in arrays_in(result):
         if _nans(array).any():

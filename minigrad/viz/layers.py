@@ -121,9 +121,12 @@ def feature_maps(
     for row, (name, maps) in enumerate(rows):
         axes = figure.add_subplot(len(rows), 1, row + 1)
         height = min(2, max(0.25, maps.shape[1] / maps.shape[2]))
-        for i, plane in enumerate(maps[:columns]):
+        shown = maps[:columns]
+        # A map of one cell has no range of its own, so such maps share one.
+        planes = _stretched(shown) if shown[0].size == 1 else map(_stretched, shown)
+        for i, plane in enumerate(planes):
             look = {"cmap": "viridis" if row else "gray", "vmin": 0, "vmax": 1}
-            show_image(axes, _stretched(plane), extent=(1.08 * i, 1.08 * i + 1, 0, height), **look)
+            show_image(axes, plane, extent=(1.08 * i, 1.08 * i + 1, 0, height), **look)
         axes.set(xlim=(0, 1.08 * columns), anchor="W")
         label = f"{literal(name, 30)}\n{' × '.join(map(str, maps.shape))}"
         axes.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)

@@ -97,6 +97,7 @@ def test_harmless_nan_is_let_through():
         x = leaf([-2.0])
         (x ** minigrad.tensor([2.0])).backward()  # the exponent's gradient would be NaN
         unfilled = minigrad.full((2, 2), math.nan)  # as `empty` may be
+        unfilled.T.clone().expand(3, 2, 2)[0].unbind()
         unfilled[0], unfilled[1, :] = 1, 2
         masked = F.softmax(leaf([0.0, 1.0]).masked_fill(unfilled[:, 0] > 1, -math.inf), 0)
         masked[0].backward()

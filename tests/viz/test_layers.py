@@ -45,6 +45,11 @@ def test_feature_maps_of_chosen_layers(cnn):
     ]
 
 
+def test_maps_of_one_cell_share_a_scale():
+    row = viz.feature_maps(nn.Identity(), np.array([1, 5, 2]).reshape(3, 1, 1)).axes[1]
+    assert [image.get_array().item() for image in row.images] == [0, 1, 0.25]
+
+
 def test_the_saliency_of_a_linear_model_is_its_weights():
     minigrad.manual_seed(0)
     model = nn.Sequential(nn.Flatten(), nn.Linear(12, 4)).double()
