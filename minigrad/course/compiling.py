@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from types import ModuleType
 
 from minigrad import kernels
@@ -14,13 +14,17 @@ MOST_ATTEMPTS = 12
 _COMPLAINT = re.compile(r"^(?!warning|performance).*\.pyx:(\d+):\d+: (.+)$", re.MULTILINE)
 
 
-def compile_mended(source: str, name: str, tell: Callable[..., None]) -> ModuleType:
-    """Compile and import `source`, and report each mistake through `tell(note=text)`."""
+def compile_mended(source: str, name: str, scratch: Path, tell: Callable[..., None]) -> ModuleType:
+    """Compile and import `source`, and report each mistake through `tell(note=text)`.
+
+    Each attempt is written to the .pyx file `scratch`, so that it can include its neighbours.
+    """
     lines = source.split("\n")
     mistakes: list[str] = []
     for _ in range(MOST_ATTEMPTS):
+        scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
         try:
-            return kernels.compile("\n".join(lines) + "\n")
+            return kernels.compile(scratch)
         except (Exception, SystemExit) as error:
             failure = f"{type(error).__name__}: {error}"
         if not (complaint := _COMPLAINT.search(failure)):
@@ -49,12 +53,3 @@ def _check_tools() -> None:
         kernels.compile("def nothing():\n    pass\n")
     except Exception as error:
         raise CourseError(f"this machine cannot compile Cython. {error}") from None
-
-
-def load_compiled(name: str, path: str) -> ModuleType:
-    """Import what another process compiled."""
-    spec = spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module

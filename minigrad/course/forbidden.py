@@ -4,6 +4,7 @@ Python tells a profiler about every call. That sees a function under any of its 
 and from inside a layer, and is not fooled by a comment that mentions it, as reading the source is.
 """
 
+import functools
 import inspect
 import pkgutil
 import sys
@@ -38,16 +39,19 @@ def home_of(name: str) -> str:
     if not dot or not find_spec(package):
         return name  # importing a whole framework, only to forbid it, would take seconds
     try:
-        thing = inspect.unwrap(pkgutil.resolve_name(name))
+        named = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError):
         raise CourseError(f"forbid names {name!r}, which does not exist") from None
+    thing = inspect.unwrap(named)
     if inspect.ismodule(thing):
         return thing.__name__
     if inspect.isfunction(thing):
         return _name_of_code(thing.__code__, thing.__globals__)
     if inspect.isclass(thing):
         return f"{thing.__module__}.{thing.__qualname__}"
-    if inspect.ismethoddescriptor(thing) or (inspect.isbuiltin(thing) and package != "numpy"):
+    if package == "numpy" and thing is not named:  # C, but it calls a Python namesake on its way
+        return f"numpy._core.multiarray.{thing.__name__}"
+    if inspect.ismethoddescriptor(thing) or inspect.isbuiltin(thing):
         return _name_of_builtin(thing)
     raise CourseError(f"forbid names {name!r}, which is compiled in a way that hides its calls")
 
@@ -66,10 +70,16 @@ def watching(names: Sequence[str]) -> Iterator[list[str]]:
     homes = tuple(home_of(name) + "." for name in names)
     calls: list[str] = []
 
+    @functools.cache
+    def is_near(module: object) -> bool:
+        """A quick test that rules out nearly every call, as there may be millions."""
+        prefix = f"{module}."
+        return any(home.startswith(prefix) or prefix.startswith(home) for home in homes)
+
     def watch(frame: FrameType, event: str, builtin: Any) -> None:
-        if event == "call":
+        if event == "call" and is_near(frame.f_globals.get("__name__")):
             name = _name_of_code(frame.f_code, frame.f_globals)
-        elif event == "c_call":
+        elif event == "c_call" and is_near(builtin.__module__):
             name = _name_of_builtin(builtin)
         else:
             return

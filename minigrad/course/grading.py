@@ -1,6 +1,5 @@
 """Grading one submission: each part in a process and a folder of its own."""
 
-import shutil
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ from minigrad.course.text import shortened
 
 MOST_SKIPS = 3  # statements outside any function that may hang or crash before we give up
 MOST_NOTES = 8
-COMPILE_SECONDS, COMPILE_MEGABYTES = 300, 2048
+COMPILE_SECONDS, COMPILE_MEGABYTES = 120, 2048
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,6 @@ class _Runner:
             "megabytes": master.megabytes,
             "forbid": master.forbid,
             "skip": [],
-            "compiled": None,
         }
 
     def compile(self) -> None:
@@ -94,15 +92,15 @@ class _Runner:
         ending = self.run(part=None, seconds=COMPILE_SECONDS, megabytes=COMPILE_MEGABYTES)
         if not ending.facts.get("passed"):
             raise SubmissionError(ending.facts.get("text") or f"While compiling: {ending.death}")
-        name, path = ending.facts["compiled"]
-        self.job["compiled"] = [name, str(shutil.copy(path, self.scratch))]
+        self.files[self.job["submit"]] = ending.facts["source"].encode()  # less what failed
 
     def check(self, part: Part) -> Result:
         ending = self.run(part=part.name)
         while "passed" not in ending.facts and ending.facts["stage"] == "loading":
             place, cause = ending.facts["at"], ending.death.partition("\n")[0]
             if not place or len(self.job["skip"]) == MOST_SKIPS:
-                raise SubmissionError(f"The file cannot be loaded. {ending.death}")
+                why = f"The file cannot be loaded. {ending.death}\n{ending.printed}"
+                raise SubmissionError(why.strip())
             self.outcome.note(f"{place} was left out. {cause}")
             self.job["skip"].append(place)
             ending = self.run(part=part.name)

@@ -91,7 +91,7 @@ def _cell_magic(
     elif name not in skip:
         tell(at=name)
         try:
-            compiled = vars(compile_mended(body, name, tell))
+            compiled = vars(compile_mended(body, name, Path("cell.pyx"), tell))
             names.update({key: compiled[key] for key in compiled if not key.startswith("__")})
         except SubmissionError as error:
             tell(note=str(error))

@@ -27,8 +27,10 @@ def mend_python(source: str, name: str, magics: bool = False) -> tuple[str, list
             lines[mistake.line - 1] = magic[1] + (magic[2] or "pass")
             continue
         # An open quote or bracket is noticed late, so the fault may be in an earlier function.
+        # Of the cuts that cure the file, take the smallest.
         options = list(without_each_suspect(lines, mistake))
-        lines = next((text for text in options if not _first_mistake(text, name)), options[0])
+        cures = [option for option in options if not _first_mistake(option, name)]
+        lines = min(cures, key=lambda cure: cure.count("")) if cures else options[0]
         notes.append(mistake.message)
     return "" if mistake else "\n".join(lines), notes
 
@@ -67,8 +69,7 @@ def _stubbed(lines: list[str], start: int, message: str) -> list[str]:
     header, end = lines[start], _end_of_block(lines, start)
     match = _FUNCTION.match(header)
     assert match
-    indent = header[: _indent(header)]
-    stub = f"{indent}def {match[1] or match[2]}(*_, **__): raise SyntaxError({message!a})"
+    stub = f"{_margin(header)}def {match[1] or match[2]}(*_, **__): raise SyntaxError({message!a})"
     # If the stub itself is at fault, then so is its name or its place, and it has to go.
     is_cython = header.lstrip().startswith("cdef") or header.startswith(stub.partition(":")[0])
     return [*lines[:start], "" if is_cython else stub, *[""] * (end - start - 1), *lines[end:]]
@@ -87,4 +88,8 @@ def _opens_block(line: str, depth: int) -> bool:
 
 
 def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" \t"))
+    return len(_margin(line).expandtabs())
+
+
+def _margin(line: str) -> str:
+    return line.removesuffix(line.lstrip(" \t"))

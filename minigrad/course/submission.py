@@ -92,10 +92,10 @@ def _choose(folder: Path, master: Master) -> tuple[Path, list[str]]:
 def _walk(folder: Path) -> Iterator[Path]:
     seen = 0
     for parent, folders, files in os.walk(folder):
-        is_environment = "pyvenv.cfg" in files and Path(parent) != folder
-        folders[:] = (
-            [] if is_environment else sorted(f for f in folders if not f.startswith(_LITTER))
-        )
+        if "pyvenv.cfg" in files and Path(parent) != folder:  # a virtual environment
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith(_LITTER))
         seen += len(files) + len(folders)
         paths = [Path(parent, name) for name in sorted(files) if not name.startswith(".")]
         yield from (path for path in paths if _is_plain_file(path, folder))

@@ -17,7 +17,7 @@ import numpy as np
 
 import minigrad
 from minigrad.course import forbidden, live
-from minigrad.course.compiling import compile_mended, load_compiled
+from minigrad.course.compiling import compile_mended
 from minigrad.course.errors import CourseError, SubmissionError
 from minigrad.course.explaining import NotDefined, explain
 from minigrad.course.limits import limit_this_process
@@ -45,12 +45,13 @@ class Worker:
         limit_this_process(self.job["megabytes"])
         if self.job["part"] is None:
             self.begin("compiling")
-            module = compile_mended(decode(self.file.read_bytes()), self.file.name, self.tell)
-            self.tell(passed=True, compiled=[module.__name__, module.__file__])
+            source = decode(self.file.read_bytes())
+            compile_mended(source, self.file.name, self.file, self.tell)
+            self.tell(passed=True, source=decode(self.file.read_bytes()))
             return
         self.begin("loading")
-        if self.job["compiled"]:
-            names = vars(load_compiled(*self.job["compiled"]))
+        if self.file.suffix == ".pyx":
+            names = vars(minigrad.kernels.compile(self.file))  # from the cache, by now
         else:
             names = load(self.file, self.job["skip"], self.tell)
         self.check(parts[self.job["part"]], Work(names, self.file.name))

@@ -94,11 +94,11 @@ def budget(work):
 
 @part(2)
 def good(work):
-    """82% on the test images."""
-    return reach(work, 0.82)
+    """85% on the test images."""
+    return reach(work, 0.85)
 
 
 @part(3)
 def better(work):
-    """85% on the test images."""
-    return reach(work, 0.85)
+    """87% on the test images."""
+    return reach(work, 0.87)

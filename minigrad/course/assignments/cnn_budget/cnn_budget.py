@@ -39,7 +39,7 @@ def fit(model, images, labels):
     """Train the model in place. images is float32 (N, 1, 28, 28), from 0 to 1; labels is (N,)."""
     batches = DataLoader(TensorDataset(images, labels), batch_size=64, shuffle=True)
     # BEGIN SOLUTION
-    epochs = 10
+    epochs = 8
     optimizer = optim.AdamW(model.parameters(), weight_decay=0.1)
     schedule = optim.lr_scheduler.OneCycleLR(optimizer, 0.02, total_steps=epochs * len(batches))
     for _ in range(epochs):

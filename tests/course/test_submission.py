@@ -1,0 +1,81 @@
+import os
+
+import pytest
+
+from minigrad.course import submission
+from minigrad.course.errors import CourseError, SubmissionError
+from minigrad.course.master import read_master
+from minigrad.course.submission import read_submission, students_in
+from minigrad.course.text import decode
+from tests.course.toy import RIGHT
+
+
+@pytest.mark.parametrize(
+    "wanted, others",
+    [
+        ("task.py", ["old/task.py", "task (1).py", "checks.py"]),
+        ("hw 1/toy/task.py", ["__MACOSX/task.py", ".ipynb_checkpoints/task.py", "._task.py"]),
+        ("a/b/c/task.py", ["env/pyvenv.cfg", "env/task.py"]),
+        ("Task.PY", ["notes.py"]),
+        ("task (1).py", ["notes.py", "checks.py"]),
+        ("ada_123_task-2.py", ["notes.py"]),
+        ("task.py.txt", ["notes.txt"]),
+        ("homework.py", ["checks.py", "README.md"]),
+    ],
+)
+def test_the_work_is_found(toy, folder_of, wanted, others):
+    folder = folder_of("ada", dict.fromkeys(others, "other") | {wanted: RIGHT})
+    found = read_submission(folder, read_master(toy))
+    assert found.path == folder / wanted
+    assert found.files["task.py"] == RIGHT.encode()
+    assert "checks.py" not in found.files
+
+
+def test_work_outranks_an_untouched_starter(toy, folder_of):
+    master = read_master(toy)
+    starter = master.handout["task.py"].replace(b"\n", b"\r\n")
+    found = read_submission(folder_of("ada", {"task.py": starter, "task (1).py": RIGHT}), master)
+    assert found.path.name == "task (1).py"
+    assert found.notes == ["Also handed in, but not graded: task.py."]
+
+
+@pytest.mark.parametrize(
+    "files, cause",
+    [
+        ({}, "no task.py: found no files at all"),
+        ({"a.py": "", "b.py": ""}, "no task.py: found only a.py, b.py"),
+        ({"work.zip": ""}, "Unpack the archive"),
+        ({"a/task.py": "1", "b/task.py": "2"}, "not clear which file to grade: a/task.py, b/task"),
+        ({"task.py": "#" * 2000}, "has 2,000 bytes; the limit is 1,000"),
+    ],
+)
+def test_what_cannot_be_graded_says_why(toy, folder_of, monkeypatch, files, cause):
+    monkeypatch.setattr(submission, "MOST_BYTES", 1000)
+    with pytest.raises(SubmissionError, match=cause):
+        read_submission(folder_of("ada", files), read_master(toy))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
+def test_links_out_of_the_folder_and_pipes_are_not_read(toy, folder_of):
+    folder = folder_of("ada", {})
+    (folder / "task.py").symlink_to(toy / "task.py")
+    (folder / "loop").symlink_to(folder)
+    os.mkfifo(folder / "task2.py")
+    with pytest.raises(SubmissionError, match="no files at all"):
+        read_submission(folder, read_master(toy))
+
+
+def test_a_class_is_its_folders_and_loose_files(toy, folder_of):
+    master = read_master(toy)
+    names = ["Bo/task.py", "ada/x", "cy_task.py", "di.zip", ".DS_Store", "__MACOSX/a", "grades.csv"]
+    folder = folder_of("class", dict.fromkeys(names, ""))
+    assert [p.name for p in students_in(folder, master)] == ["ada", "Bo", "cy_task.py", "di.zip"]
+    with pytest.raises(CourseError, match="one student's work"):
+        students_in(folder / "Bo", master)
+    with pytest.raises(CourseError, match="no submissions"):
+        students_in(folder / "ada", master)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_text_is_the_same_in_any_encoding(encoding):
+    assert decode("# Zoë\r\nx = 1\r".encode(encoding)) == "# Zoë\nx = 1\n"
