@@ -37,11 +37,13 @@ class Picture(Figure):
             return
         from matplotlib import pyplot
 
-        window = pyplot.figure(figsize=tuple(self.get_size_inches()))
-        window.canvas.figure = self
-        self.set_canvas(window.canvas)
-        pyplot.show(block=True)
-        pyplot.close(window)
+        # Asked for a new figure, pyplot is handed this one, and puts a window around it.
+        this_one: Any = lambda **options: self  # noqa: E731
+        pyplot.figure(FigureClass=this_one)
+        try:
+            pyplot.show(block=True)
+        finally:
+            pyplot.close(self)
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()

@@ -47,6 +47,10 @@ minigrad.viz.graph(minigrad.ones(1, requires_grad=True).exp())._repr_svg_()
 assert "matplotlib" not in sys.modules
 minigrad.viz.learning_curves({"loss": [1]})._repr_png_()
 assert "matplotlib.pyplot" not in sys.modules
+from matplotlib import pyplot
+pyplot.switch_backend("agg")
+minigrad.viz.learning_curves({"loss": [1]}).show()
+assert not pyplot.get_fignums()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
