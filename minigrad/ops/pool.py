@@ -196,13 +196,25 @@ def _counted_taps(window: Window, axis: int, with_padding: bool) -> np.ndarray:
 @functools.lru_cache(maxsize=128)
 def _stages(window: Window) -> list[tuple[tuple, Window]]:
     """The 2-D windows that add up to `window`, each with the axes that it came from."""
-    rank = len(window.size)
+    rank, window = len(window.size), _trimmed(window)
     axes = (rank - 2 if rank > 1 else None, rank - 1)
     stages: list[tuple[tuple, Window]] = [(axes, plane_of(window, *axes))]
     for axis in reversed(range(rank - 2)):
         done = math.prod(window.output_shape[axis + 1 :])
         stages.append(((axis, None), plane_of(window, axis, None, done)))
     return stages
+
+
+def _trimmed(window: Window) -> Window:
+    """Without the taps that read padding at every position, so that a huge window costs nothing."""
+    sizes, pads = [], []
+    fields = window.input_shape, window.size, window.padding, window.dilation
+    for n, k, (low, high), d in zip(*fields, strict=True):
+        travel = n + low + high - d * (k - 1) - 1  # how far the window can move
+        before, after = max(0, low - travel) // d, max(0, high - travel) // d
+        sizes.append(k - before - after)
+        pads.append((low - before * d, high - after * d))
+    return Window(tuple(sizes), window.stride, tuple(pads), window.dilation, window.input_shape)
 
 
 def _as_images(x: Tensor, plane: Window) -> Tensor:

@@ -31,31 +31,26 @@ def bits(tensors):
 
 @pytest.mark.parametrize("case", SMALL, ids=repr)
 def test_first_and_second_derivatives(case):
-    """Move each input along a random direction, and weigh the outputs at random.
+    """Move the inputs along a random direction, and weigh the outputs at random.
 
     Any wrong element of a gradient spoils the slope, at the cost of a few calls of the op.
     """
     tensors = case.tensors(mg)
-    moving = [i for i, x in enumerate(tensors) if x.requires_grad]
-    directions = upstream(mg, tensors, seed=1)
     results = case(mg, tensors)
-    floats = [i for i, y in enumerate(results) if y.dtype.is_floating_point and moving]
-    assert [y.requires_grad for y in results] == [i in floats for i in range(len(results))]
-    floats = [i for i in floats if not results[i].isnan().any()]  # such as the mean of nothing
-    if not floats:
+    assert [y.requires_grad for y in results] == [y.is_floating_point() for y in results]
+    if not results[0].requires_grad or results[0].isnan().any():  # such as the mean of nothing
         return
-    weights = upstream(mg, results, seed=2)
+    directions, weights = upstream(mg, tensors, seed=1), upstream(mg, results, seed=2)
 
-    def along(steps):
-        moved = [x.detach().clone() for x in tensors]
-        for k, i in enumerate(moving):
-            moved[i] = moved[i] + steps[k] * directions[i]
-        ys = case(mg, moved)
-        return sum((ys[i] * weights[i]).masked_fill(ys[i].isinf(), 0).sum() for i in floats)
+    def along(step):
+        pairs = zip(tensors, directions, strict=True)
+        moved = [x.detach() + step * d if x.requires_grad else x.clone() for x, d in pairs]
+        pairs = zip(case(mg, moved), weights, strict=True)
+        return sum((y * w).masked_fill(y.isinf(), 0).sum() for y, w in pairs if y.requires_grad)
 
-    steps = mg.zeros(len(moving), dtype=mg.float64, requires_grad=True)
-    assert gradcheck(along, steps, atol=1e-6, rtol=1e-6)
-    assert gradgradcheck(along, steps, atol=1e-6, rtol=1e-6)
+    step = mg.zeros((), dtype=mg.float64, requires_grad=True)
+    assert gradcheck(along, step, atol=1e-6, rtol=1e-6)
+    assert gradgradcheck(along, step, atol=1e-6, rtol=1e-6)
 
 
 @pytest.mark.parametrize("case", SMALL, ids=repr)

@@ -211,3 +211,13 @@ def test_the_modules_without_a_rank_pool_every_axis_after_the_channels(rank):
     assert values.equal(x.window_max(*geometry))
     assert x.flatten(2).gather(2, indices.flatten(2)).equal(values.flatten(2))
     check(mg.nn.AvgPool(2, padding=1)(x), x.window_mean(*geometry).numpy())
+
+
+@pytest.mark.parametrize(("rank", "size"), [(1, 2**31 - 1), (2, 40_001), (3, 1001)])
+def test_a_huge_window_over_padding_costs_only_its_real_cells(rank, size):
+    x, geometry = counting(1, *[2] * rank), (size, 1, size // 2)
+    values, indices = getattr(F, f"max_pool{rank}d")(x, *geometry, return_indices=True)
+    check(values.flatten(), [2**rank - 1] * 2**rank)
+    check(indices.flatten(), [2**rank - 1] * 2**rank)
+    average = getattr(F, f"avg_pool{rank}d")(x, *geometry)
+    check(average.flatten(), [x.sum().item() / size**rank] * 2**rank)

@@ -13,6 +13,7 @@ CASES = [
     Case("max_pool2d", X(1, 1, 2, 2), 3, 2, ceil_mode=True),
     Case("max_pool2d", X(1, 1, 18, 17), 17, 1, return_indices=True),  # more taps than a byte counts
     Case("max_pool2d", X(1, 2, 3, 3), 1, []),
+    Case("max_pool2d", X(1, 2, 2, 3), (7, 5), (1, 2), (3, 2), return_indices=True),
     Case("max_pool2d", X(0, 2, 4, 4), 2, return_indices=True),
     Case("max_pool3d", X(1, 2, 4, 5, 4), 2, return_indices=True),
     Case("max_pool3d", X(2, 5, 4, 5), (3, 2, 2), (2, 1, 3), 1, (1, 2, 1), True, True),
@@ -29,6 +30,7 @@ CASES = [
     Case("avg_pool2d", X(1, 2, 5, 5), 2, 1, 1, count_include_pad=False, divisor_override=3),
     Case("avg_pool2d", X(1, 1, 4, 4), 2, divisor_override=-2),
     Case("avg_pool2d", X(0, 2, 4, 4), 2),
+    Case("avg_pool2d", X(1, 2, 2, 3), (7, 8), (1, 3), (3, 4), ceil_mode=True),
     Case("avg_pool3d", X(1, 2, 4, 5, 4), 2),
     Case("avg_pool3d", X(2, 6, 4, 5), (3, 2, 2), (2, 1, 3), 1, True),
     Case("avg_pool3d", X(1, 4, 4, 5), 3, 2, 1, True, False),
