@@ -115,7 +115,7 @@ def _unpooled_size(
     strides, pads = strides_of(op, stride, size), per_axis(op, "padding", padding, rank, least=0)
     axes = zip(pooled, size, strides, pads, strict=True)
     usual = tuple((n - 1) * s + k - 2 * p for n, k, s, p in axes)
-    if asked is not None and len(asked) not in (rank, rank + 2):
+    if asked is not None and np.shape(asked) not in ((rank,), (rank + 2,)):
         raise ValueError(f"{op}: output_size={asked} must have {rank} or {rank + 2} entries")
     plane = (
         usual if asked is None else per_axis(op, "output_size", asked[-rank:], rank, ValueError, 0)

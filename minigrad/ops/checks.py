@@ -98,9 +98,10 @@ def whole(op: str, name: str, value: Any) -> int:
 
 def real(op: str, name: str, value: Any) -> float:
     """`value` as a float."""
-    if not hasattr(value, "__float__"):
-        raise TypeError(f"{op}: {name} must be a number, not {value!r}")
-    return float(value)
+    if hasattr(value, "__float__"):  # float() alone would also read a string
+        with contextlib.suppress(TypeError):
+            return float(value)
+    raise TypeError(f"{op}: {name} must be a number, not {value!r}")
 
 
 def dtype_for(op: str, asked: object, otherwise: dtypes.dtype) -> dtypes.dtype:

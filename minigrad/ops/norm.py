@@ -12,7 +12,6 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled, no_grad
-from minigrad.ops.axes import sizes_of
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import check_floating, check_tensors, real, whole
 from minigrad.ops.lines import lines, reduced
@@ -183,7 +182,9 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Normalise over the last axes, which must have `normalized_shape`, as must weight and bias."""
-    shape, eps = sizes_of((normalized_shape,)), real("layer_norm", "eps", eps)
+    sizes = normalized_shape if isinstance(normalized_shape, (tuple, list)) else [normalized_shape]
+    shape = tuple([whole("layer_norm", "each of normalized_shape", size) for size in sizes])
+    eps = real("layer_norm", "eps", eps)
     _check("layer_norm", input, shape, weight=weight, bias=bias)
     if not shape or tuple(input.shape[-len(shape) :]) != shape:
         raise RuntimeError(

@@ -46,6 +46,7 @@ REFUSALS = [
     Refusal(RuntimeError, "[2, 4, 3]", "layer_norm", BATCH, (2, 4, 3)),
     Refusal(RuntimeError, "bias must have shape [3]", "layer_norm", BATCH, (3,), None, X(1, 3)),
     Refusal(TypeError, "eps", "layer_norm", BATCH, (3,), eps=None),
+    Refusal(TypeError, "not 3.0", "layer_norm", BATCH, (3.0,)),
     Refusal(NotImplementedError, "int64", "layer_norm", X(3, dtype="int64"), (3,)),
     Refusal(RuntimeError, "num_groups=2", "group_norm", BATCH, 2),
     Refusal(TypeError, "num_groups", "group_norm", BATCH, 1.0),
