@@ -81,7 +81,7 @@ def test_a_function_that_gives_no_proper_result_fails(function, words):
     assert not report.passed and words in " ".join(str(report).split())
 
 
-@pytest.mark.parametrize("threshold", [0, 5000])
+@pytest.mark.parametrize("threshold", [0, pytest.param(5000, marks=pytest.mark.slow)])
 def test_a_result_that_varies_is_called_a_race(threshold):
     calls = itertools.count()
 

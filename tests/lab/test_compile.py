@@ -73,6 +73,14 @@ class TestCompiled:
     def test_prange_has_threads(self, module):
         assert module.threads() == [0, 1]
 
+    @needs_openmp
+    def test_a_real_race_is_found(self, module):
+        # On a busy machine the two threads may never run at once, so allow for many attempts.
+        reports = (
+            kernels.check("reduce_sum", module.racy_sum, dtypes="float32") for _ in range(40)
+        )
+        assert any(report.mistake == "a race" for report in reports)
+
     def test_bounds_are_checked(self, module):
         with pytest.raises(IndexError):
             module.read(np.zeros(3, np.float32), 3)

@@ -55,6 +55,8 @@ PLANTED = [
     ("matmul", v.matmul, "=", PLUS),
     ("matmul", v.matmul, "empty", "memory that was never set"),
     ("matmul", v.matmul, "tail", None),
+    ("matmul", lambda a, b: a @ b.T, None, "rows and columns swapped"),
+    ("softmax_backward", lambda g, y: y * g - y * (g * y)[:, -1:], None, PLUS),
     ("softmax", v.softmax, "naive", NO_MAXIMUM),
     ("softmax", v.softmax, "clip", NO_MAXIMUM),
     ("softmax", v.softmax_with_math, None, NO_MAXIMUM),
@@ -135,14 +137,14 @@ def table(rows, quick):
     ]
 
 
-@pytest.mark.parametrize(("name", "version", "bug", "diagnosis"), table(PLANTED, 3))
+@pytest.mark.parametrize(("name", "version", "bug", "diagnosis"), table(PLANTED, 4))
 def test_a_planted_mistake_is_caught_and_named(name, version, bug, diagnosis):
     report = kernels.check(name, partial(version, bug=bug) if bug else version)
     assert not report.passed
     assert report.mistake == diagnosis, report
 
 
-@pytest.mark.parametrize(("name", "version"), table(RIGHT, 7))
+@pytest.mark.parametrize(("name", "version"), table(RIGHT, 11))
 def test_a_right_version_passes(name, version):
     report = kernels.check(name, version)
     assert report.passed, report

@@ -1,6 +1,5 @@
 """`check`: try a function on many inputs, and say what is wrong with it."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from minigrad.kernels.lab.diagnosis import diagnose
 from minigrad.kernels.lab.judge import Verdict
 from minigrad.kernels.lab.report import Report
 from minigrad.kernels.lab.shrink import shrink
-from minigrad.kernels.lab.trials import large, trials
+from minigrad.kernels.lab.trials import ladder, trials
 
 FLOATS = ("float32", "float64")
 
@@ -63,17 +62,15 @@ def check(name: str, function: Kernel, *, dtypes: Sequence[Any] = FLOATS) -> Rep
 
 
 def _on_large_inputs(name: str, function: Kernel, dtype: str) -> list[Verdict]:
-    """Threads only collide when each has real work. Grow the input for as long as time allows."""
+    """Threads only collide when each has real work, and then not always. So grow, and repeat."""
     verdicts = []
-    for batch in (2, 8, 32, 128):
-        start = time.monotonic()
-        verdicts.append(Verdict(large(name, batch, dtype), function))
-        if not verdicts[-1].kind:
-            runs = min(12, int(0.1 / max(verdicts[-1].run.seconds, 1e-6)))
-            if runs > 2:
-                verdicts[-1] = Verdict(verdicts[-1].case, function, runs)
-        if verdicts[-1].kind or time.monotonic() - start > 0.15:
+    for case in ladder(name, dtype):
+        verdicts.append(Verdict(case, function))
+        if verdicts[-1].kind or verdicts[-1].seconds > 0.01:
             break
+    if not verdicts[-1].kind:
+        quick = [verdict.case for verdict in verdicts if verdict.seconds < 0.05]
+        verdicts += [Verdict(case, function, runs=1000, seconds=0.2) for case in quick[-2:]]
     return verdicts
 
 

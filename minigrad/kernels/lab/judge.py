@@ -31,7 +31,7 @@ class Run:
         self.results: Arrays = {}
         self.raised: BaseException | None = None
         self.breach: Exception | None = None  # of the contract: a wrong shape or dtype
-        self.printed = io.StringIO()
+        self.printed, self.seconds = io.StringIO(), 0.0
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             _litter(name, arguments, litter)
             try:
@@ -137,13 +137,16 @@ class Verdict:
     `expected` and `actual` hold them, and `wrong` marks the cells.
     """
 
-    def __init__(self, case: Case, function: Kernel, runs: int = 2) -> None:
+    def __init__(self, case: Case, function: Kernel, runs: int = 2, seconds: float = 60) -> None:
+        """Call `function` `runs` times, or for `seconds` if that comes first."""
         self.case, self.function, self.runs = case, function, runs
+        self._deadline = time.monotonic() + seconds
         self.named = dict(zip(parameters(case.name), case.arguments, strict=True))
         self.expected: Arrays = {}
         self.actual: Arrays = {}
         self.wrong: Arrays = {}
         self.run = Run(case.name, function, case.arguments, litter=0x42)
+        self.seconds = self.run.seconds  # of the quickest run
         self.kind = self._broken(self.run) or self._changed() or self._unsteady() or self._wrong()
 
     def _broken(self, run: Run) -> str | None:
@@ -165,11 +168,16 @@ class Verdict:
     def _unsteady(self) -> str | None:
         first = self.run
         for _ in range(self.runs - 1):
+            if time.monotonic() > self._deadline:
+                break
             again = Run(self.case.name, self.function, self.case.arguments, litter=0x43)
+            self.seconds = min(self.seconds, again.seconds)
             if kind := self._broken(again):
                 return kind
             if any(map(np.may_share_memory, first.originals.values(), again.originals.values())):
                 return "reuse"
+            if all(map(np.array_equal, first.results.values(), again.results.values())):
+                continue
             wrong = {
                 label: ~np.isclose(a, again.results[label], 0, _drift(a, self.case), equal_nan=True)
                 for label, a in first.results.items()

@@ -1,5 +1,6 @@
 """The `%%cython` cell magic. Unlike Cython's own, it raises if the cell does not compile."""
 
+import re
 from typing import Any
 
 from minigrad.kernels.lab.compiler import annotation, compile
@@ -22,7 +23,8 @@ def register(shell: Any) -> None:
         module = compile(f"\n{cell}")  # line 1 of the cell is the magic's own
         shell.push({key: value for key, value in vars(module).items() if not key.startswith("__")})
         if line.strip():
-            return HTML(annotation(str(module.__file__)).read_text(encoding="utf-8"))
+            page = annotation(str(module.__file__)).read_text(encoding="utf-8")
+            return HTML(re.sub("<p>Raw output:.*?</p>", "", page))  # the C file is not kept
         return None
 
     shell.register_magic_function(cython, "cell")

@@ -14,15 +14,18 @@ _STYLE = """
 .minigrad-lab .trial { display: inline-block; margin: 2px 4px 2px 0; padding: 0 .6em;
   border-radius: 1em; font-size: 12px; background: #2a9d5526; }
 .minigrad-lab .trial.failed, .minigrad-lab table.cells td.wrong { background: #d9433b40; }
+.minigrad-lab .row > :first-child table.cells td.wrong { background: #2a9d5533; }
 .minigrad-lab .caption { font-size: 12px; opacity: .8; }
-.minigrad-lab table { border-collapse: collapse; margin: .2em 0; table-layout: auto; }
+.minigrad-lab table { border-collapse: collapse; margin: .2em 0; table-layout: auto;
+  font-size: 13px; }
 .minigrad-lab table td, .minigrad-lab table th { padding: .2em .7em; text-align: right; }
 .minigrad-lab table .words { text-align: left; }
 .minigrad-lab table.cells td { border: 1px solid #8887; font-family: ui-monospace, monospace; }
 .minigrad-lab table.cells td.wrong { font-weight: bold; }
 .minigrad-lab .sources { display: grid; grid-template-columns: 1fr 1fr; gap: 1em; }
 .minigrad-lab .sources > div { min-width: 0; }
-.minigrad-lab .sources pre { padding: .7em; background: #f8f8f8; color: #111; font-size: 11.5px; }
+.minigrad-lab .sources pre { padding: .7em; background: #f8f8f8; color: #111; font-size: 11.5px;
+  white-space: pre-wrap; word-break: normal; max-height: 50em; overflow-y: auto; }
 """
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import base64
+import dataclasses
 import html
 import io
 import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def race(name: str, arguments: Sequence[Any] | None = None, /, **functions: Kern
     entrants = {"twin": twin(name)} | ({"kernel": compiled(name)} if dispatch.SIMD else {})
     for label, function in functions.items():
         require_function(name, function)
-        entrants[f"your {label}" if label in entrants else label] = function
+        entrants[f"your {label}" if label in ("twin", "kernel") else label] = function
     if arguments is None:
         inputs = [(batch / BATCHES[-1], large(name, batch).arguments) for batch in BATCHES]
     elif isinstance(arguments, tuple | list) and len(arguments) == len(parameters(name)):
@@ -52,7 +52,7 @@ def race(name: str, arguments: Sequence[Any] | None = None, /, **functions: Kern
             f'label: race("{name}", mine=function).'
         )
 
-    # The results of the twin, as far as it gets, and of the compiled kernel beyond that.
+    # The twin is too slow to judge the others. The kernel does, and the twin judges the kernel.
     answers: dict[float, Answer] = {}
     fastest = entrants.get("kernel", entrants["twin"])
 
@@ -62,10 +62,13 @@ def race(name: str, arguments: Sequence[Any] | None = None, /, **functions: Kern
         return answers.get(share)
 
     rows = {label: _enter(name, function, inputs, answer) for label, function in entrants.items()}
+    if "kernel" in rows and math.isfinite(rows["twin"].seconds):
+        rows["kernel"] = dataclasses.replace(rows["kernel"], problem=rows["twin"].problem)
+        rows["twin"] = dataclasses.replace(rows["twin"], problem=None)
     return Race(name, inputs[-1][1], rows)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Result:
     """One function's showing: the best time of a call, and what was wrong, if anything."""
 
@@ -157,7 +160,8 @@ class Race:
             end = self._floor if math.isnan(result.seconds) else result.seconds
             colour = ours if result.agrees else "#d9433b"
             bar = axes.barh(place, end - self._floor, 0.65, left=self._floor, color=colour)
-            axes.bar_label(bar, [_time(result) + ("" if result.agrees else " (wrong)")], padding=4)
+            words = _time(result) + ("" if result.agrees else " (wrong)")
+            axes.bar_label(bar, [words if end > self._floor else "no result"], padding=4)
         axes.set_yticks(range(len(self.results)), list(self.results), parse_math=False)
         axes.set(xscale="log", xlabel=f"time for one call of {self.name} (log scale)")
         axes.set_xlim(self._floor, max(self._times) * (max(self._times) / self._floor) ** 0.25)

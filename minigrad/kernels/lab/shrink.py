@@ -14,12 +14,14 @@ SECONDS = 5.0  # for a very slow function, a fairly small case has to do
 
 def shrink(failure: Verdict) -> tuple[Verdict, bool]:
     """Simplify the case for as long as it fails in the same way. Also says if that was finished."""
-    deadline = time.monotonic() + SECONDS
+    # A race fades as the input shrinks, and so has no smallest case to wait for.
+    racing = failure.kind == "varies"
+    deadline = time.monotonic() + (SECONDS / 5 if racing else SECONDS)
     while True:
         for case in _simpler(failure.case):
             if time.monotonic() > deadline:
                 return failure, False
-            verdict = Verdict(case, failure.function, failure.runs)
+            verdict = Verdict(case, failure.function, runs=8 if racing else 2)
             if verdict.kind == failure.kind:
                 failure = verdict
                 break

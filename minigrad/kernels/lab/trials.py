@@ -77,7 +77,7 @@ def _plans(name: str) -> Iterator[tuple[str, Knobs, str]]:
     plain = _own(name, _PLAIN)
     yield "random gradients" if "backward" in name else "random values", plain, "random"
     for title, sizes in _SHAPES:
-        if _own(name, sizes):
+        if _own(name, sizes) and (title != "groups" or title in knobs(name)):
             yield title, plain | _own(name, sizes), "random"
     if family(name) == "random":
         yield "long rows", {"n": 1400}, "random"  # uses up the generator's state twice
@@ -113,13 +113,20 @@ def _mixtures(name: str, dtypes: Sequence[str]) -> Iterator[Case]:
 def large(name: str, batch: int, dtype: str = "float32") -> Case:
     """A case whose work grows in proportion to `batch`. At 256 it has about a million numbers."""
     sizes = _own(name, _LARGE | {"bias": 1, "velocity": 1})
-    if "N" in sizes or "N" in knobs(name):
+    if "N" in knobs(name):
         sizes["N"] = batch
     elif name == "matmul" or "outer" in sizes:
         sizes["rows" if name == "matmul" else "outer"] = 16 * batch
     else:
         sizes["n"] = 4096 * batch
     return Case(name, sizes, dtype=dtype)
+
+
+def ladder(name: str, dtype: str) -> Iterator[Case]:
+    """Ever larger cases, from one that plain Python loops can still manage."""
+    case = large(name, 1, dtype)
+    yield case.but(**_own(name, {"N": 2, "C": 2, "O": 2, "outer": 2, "rows": 2, "n": 64}))
+    yield from (large(name, batch, dtype) for batch in (1, 4, 16, 64))
 
 
 def _own(name: str, sizes: Knobs) -> Knobs:
