@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 import os
-import threading
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad import devices, dtypes, kernels
 from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.locks import Lock
 from minigrad_kernels import random as stream
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Generator:
 
     def __init__(self, device: Any = "cpu") -> None:
         devices.check_device(device)
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self.manual_seed(67280421310721)  # where PyTorch's generators start
 
     def manual_seed(self, seed: int) -> Generator:
