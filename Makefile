@@ -57,3 +57,23 @@ $(VENV)/installed: $(VENV)/tools $(VENV)/files $(KERNELS) setup.py
 $(VENV)/with-%: $(VENV)/tools | $(VENV)/installed
 	$(INSTALL) ".[$*]"
 	@touch $@
+
+# The checks in docs/platforms.md. Each works in its own folder under build/platforms.
+.PHONY: sanitize platforms install-check
+PYTHONS ?= python3.11 python3.12 python3.13
+
+sanitize:  ## the kernel tests and the argument fuzz, under ASan and UBSan
+	scripts/platforms/sanitize.sh $(PYTHON)
+
+platforms:  ## other compilers, Pythons, NumPys and processors; PYTHONS names three, oldest first
+	scripts/platforms/builds.sh oldest $(word 1,$(PYTHONS))
+	scripts/platforms/builds.sh plain-c $(word 2,$(PYTHONS))
+	scripts/platforms/builds.sh no-compiler $(word 2,$(PYTHONS))
+	scripts/platforms/builds.sh newest $(word 3,$(PYTHONS))
+	scripts/platforms/builds.sh wide $(word 3,$(PYTHONS))
+	scripts/platforms/aarch64.sh $(word 1,$(PYTHONS))
+
+install-check:  ## install the last commit from a wheel and from a git URL, and train
+	scripts/platforms/install.sh wheel $(PYTHON)
+	scripts/platforms/old-processor.sh $(PYTHON)
+	scripts/platforms/install.sh git $(PYTHON)
