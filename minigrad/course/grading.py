@@ -15,7 +15,7 @@ from minigrad.course.text import shortened
 
 MOST_SKIPS = 3  # statements outside any function that may hang or crash before we give up
 MOST_NOTES = 8
-COMPILE_SECONDS, COMPILE_MEGABYTES = 120, 2048
+COMPILE_SECONDS, COMPILE_MEGABYTES = 240, 2048
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def _strip_cell(cell: dict[str, Any], where: str) -> dict[str, Any] | None:
         raise CourseError(f"{where} is an nbgrader answer cell, but has no # BEGIN SOLUTION")
     if cell["source"].strip() and not source.strip():
         return None
-    stripped = {key: cell[key] for key in ("cell_type", "id") if key in cell}
+    stripped: dict[str, Any] = {key: cell[key] for key in ("cell_type", "id") if key in cell}
     kept = ("tags", "editable", "deletable")
     stripped["metadata"] = {key: cell["metadata"][key] for key in kept if key in cell["metadata"]}
     stripped["source"] = source.splitlines(keepends=True)

@@ -21,7 +21,8 @@ class Mistake(NamedTuple):
 
 def mend_python(source: str, name: str, magics: bool = False) -> tuple[str, list[str]]:
     """Source that compiles, and what was wrong. With `magics`, IPython's own lines are dropped."""
-    lines, notes = source.replace("\0", " ").split("\n"), []
+    lines = source.replace("\0", " ").split("\n")
+    notes: list[str] = []
     while (mistake := _first_mistake(lines, name)) and len(notes) < MOST_MISTAKES:
         if magics and (magic := _MAGIC.fullmatch(lines[mistake.line - 1])):
             lines[mistake.line - 1] = magic[1] + (magic[2] or "pass")
