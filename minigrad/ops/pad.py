@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.ops.axes import allocatable, sizes_of
-from minigrad.ops.checks import check_tensors
+from minigrad.ops.checks import check_room, check_tensors
 from minigrad.ops.promotion import as_filling, as_number
 
 if TYPE_CHECKING:
@@ -63,11 +63,12 @@ def pad(
     for size, (low, high) in zip(input.shape, amounts, strict=True):
         if size + (min(low, 0) + min(high, 0) if mode == "constant" else low + high) < 0:
             raise RuntimeError(f"pad: ({low}, {high}) cuts more than a dimension of {size} holds")
-    allocatable([size + low + high for size, (low, high) in zip(input.shape, amounts, strict=True)])
+    shape = allocatable([size + sum(pair) for size, pair in zip(input.shape, amounts, strict=True)])
     if mode == "constant":
         return ConstantPadNd.apply(input, amounts, as_filling(as_number(value or 0), input.dtype))
     if value:
         raise RuntimeError(f"pad: mode {mode!r} takes no value, but got {value}")
+    check_room("pad", shape, input)
     result = input
     for axis, (low, high) in enumerate(amounts):
         if low or high:

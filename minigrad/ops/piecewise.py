@@ -110,7 +110,8 @@ def round(input: Tensor, *, decimals: int = 0) -> Tensor:
     """Round to the nearest, and halves to the even neighbour: 0.5 gives 0, and 1.5 gives 2."""
     if decimals and not input.dtype.is_floating_point:
         raise NotImplementedError(f"round: decimals={decimals} needs floats, not {input.dtype}")
-    return _to_whole(Round, input, operator.index(decimals))
+    # 10**400 is already infinite, and NumPy would multiply by ten once for each further place.
+    return _to_whole(Round, input, max(-400, min(operator.index(decimals), 400)))
 
 
 class Where(Function):

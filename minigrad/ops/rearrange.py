@@ -12,7 +12,7 @@ from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.ops.axes import allocatable, axes_of, axis_of, sizes_of
 from minigrad.ops.cast import clone
-from minigrad.ops.checks import check_tensors, numpy_spelling
+from minigrad.ops.checks import check_room, check_tensors, numpy_spelling
 from minigrad.ops.piecewise import Where
 from minigrad.ops.shape import broadcast_tensors, diagonal, reshape
 
@@ -118,6 +118,7 @@ class Triu(Where): ...
 def _lower(op: str, x: Tensor, diagonal: int) -> np.ndarray:
     if x.ndim < 2:
         raise RuntimeError(f"{op}: input tensor must have at least 2 dimensions, not {x.ndim}")
+    check_room(op, x.shape, x)
     rows, columns = x.shape[-2:]
     return np.tri(rows, columns, min(max(operator.index(diagonal), -rows), columns), dtype=bool)
 

@@ -225,7 +225,9 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     a, b = axis_of(dim1, input.ndim), axis_of(dim2, input.ndim)
     if a == b:
         raise RuntimeError(f"diagonal: dim1={dim1} and dim2={dim2} are the same dimension")
-    return as_view(Diagonal.apply(input, operator.index(offset), a, b), input)
+    # Every diagonal beyond the corners is empty, and NumPy crashes on an offset of -2**31.
+    offset = max(-input.shape[a], min(operator.index(offset), input.shape[b]))
+    return as_view(Diagonal.apply(input, offset, a, b), input)
 
 
 def expand(self: Tensor, *sizes: Any, size: Sequence[int] | None = None) -> Tensor:

@@ -64,10 +64,10 @@ install_minigrad() {
 # Fail unless the JSON of `minigrad info`, on standard input, has these values.
 expect_info() { # KEY=VALUE...
     local info pair
-    info=$(tr -d '" \n')
+    info=$(tr -d '" \n' | tr '{}' ,,)
     echo "$info"
     for pair in "$@"; do
-        [[ $info == *[{,]"${pair/=/:}"[,}]* ]] || fail "expected $pair"
+        [[ $info == *",${pair/=/:},"* ]] || fail "expected $pair"
     done
 }
 
