@@ -10,7 +10,6 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.ops.axes import around
-from minigrad.ops.checks import check_floating, check_tensors, numpy_spelling  # noqa: F401
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor

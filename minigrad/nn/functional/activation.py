@@ -10,7 +10,7 @@ from typing import Any
 from minigrad import dtypes
 from minigrad.autograd import Function
 from minigrad.ops.cast import widen
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.tensor import Tensor
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from minigrad.autograd import Function
 from minigrad.nn.functional.activation import logsigmoid
 from minigrad.ops.cast import widen
-from minigrad.ops.lines import check_tensors
+from minigrad.ops.checks import check_tensors
 from minigrad.ops.promotion import result_type
 from minigrad.tensor import Tensor
 
