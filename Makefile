@@ -20,7 +20,7 @@ parity: $(VENV)/with-test $(VENV)/with-parity  ## compare with PyTorch
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $$(find kernels minigrad benchmarks -name '*.pyx' -o -name '*.pxd')
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $$(find kernels minigrad benchmarks -name '*.pyx' -o -name '*.pxd')
 	$(BIN)/mypy
 
 bench: $(VENV)/with-bench  ## time minigrad against PyTorch, NumPy and JAX

@@ -29,7 +29,6 @@ cdef enum Op:
 
 
 cdef enum:
-    TAPS = 160  # so many taps, a tile wide, fit the first-level cache
     OUTPUTS = 128  # the most output channels that are worked on together
     PIECES = 16  # enough for the threads of a laptop to share
 
@@ -40,16 +39,17 @@ cdef struct Conv:
     real* weight
     real* y
     const real* bias
+    const real* x_end
     Py_ssize_t groups, inputs, outputs  # channels in each group
+    Py_ssize_t some_inputs  # going backward, how many input channels a piece takes
     Py_ssize_t some_outputs  # how many output channels are worked on together
-    Py_ssize_t chunks, spans  # a piece is a chunk of the blocks, a group, and a span of its channels
+    Py_ssize_t chunks, spans  # a piece is a chunk of the blocks, and a span of a group's channels
     Py_ssize_t pitch  # of Work.rows
 
 
 cdef struct Work:  # one thread's own memory
-    real* cells  # a sheet
+    Sheet sheet
     real* rows  # some channels of a block of y, in the sheet's order of positions
-    Py_ssize_t* tap_at
 
 
 def conv2d(
@@ -99,7 +99,8 @@ def conv2d_backward_weight(
     outputs, inputs, height, width = shapes["weight"]
     # Every image adds to every weight. So a few fixed chunks of the batch each get their own copy
     # of the gradient, and the copies are added in order. A large weight has enough pieces as it is.
-    chunks = max(1, min(PIECES, x.shape[0] // 4, 2**18 // max(1, outputs * inputs * height * width)))
+    affordable = 2**18 // max(1, outputs * inputs * height * width)
+    chunks = max(1, min(PIECES, x.shape[0] // 4, affordable))
     parts = zeros((chunks * outputs, inputs, height, width), x.base.dtype)
     if parts.size:
         convolve(WEIGHT_GRADIENT, x, parts, grad, NULL, window, groups)
@@ -116,42 +117,48 @@ cdef convolve(
     cdef Conv k
     k.op, k.bias, k.groups = op, bias, groups
     k.x, k.weight, k.y = <real*>&x[0, 0, 0, 0], <real*>&weight[0, 0, 0, 0], <real*>&y[0, 0, 0, 0]
+    k.x_end = k.x + x.shape[0] * x.shape[1] * x.shape[2] * x.shape[3]
     k.inputs, k.outputs = x.shape[1] // groups, y.shape[1] // groups
-    # The weight gradient sums its lanes after each block, so it wants long blocks.
-    plan = plan_for(window, x.shape[0], k.inputs, 1024 if op == WEIGHT_GRADIENT else 256, 1024, TAPS)
+    plan = plan_for(window, x.shape[0], k.inputs, op == WEIGHT_GRADIENT)
     cdef Layout s
     read_plan(plan, &s)
     k.pitch = (s.images * s.rows * s.columns // 16 + 1 | 1) * 16
     k.some_outputs = ceil_div(part_size(k.outputs, min(OUTPUTS, 65536 // k.pitch)), 8) * 8
     if op == OUTPUT:  # a piece writes some channels of one block of y
         k.chunks = s.image_blocks * s.blocks_per_image
-        while k.chunks * groups * ceil_div(k.outputs, k.some_outputs) < PIECES // 2 < k.some_outputs:
-            k.some_outputs = ceil_div(k.some_outputs, 16) * 8
         k.spans = ceil_div(k.outputs, k.some_outputs)
-    elif op == INPUT_GRADIENT:  # blocks overlap in dx, so a piece writes some whole planes of it
-        k.chunks, k.spans = s.image_blocks, ceil_div(k.inputs, s.channels)
-    else:  # a piece writes some input channels of its chunk's own copy of the gradient
-        k.chunks, k.spans = weight.shape[0] // y.shape[1], ceil_div(k.inputs, s.channels)
+        while k.chunks * groups * k.spans < PIECES // 2 and k.some_outputs > 16:
+            k.some_outputs = ceil_div(k.some_outputs, 16) * 8
+            k.spans = ceil_div(k.outputs, k.some_outputs)
+    else:
+        # Blocks overlap in dx, so there a piece writes whole planes: some channels of some images.
+        # In dweight, it writes some input channels of its chunk's own copy.
+        k.chunks = s.image_blocks if op == INPUT_GRADIENT else weight.shape[0] // y.shape[1]
+        sheets = ceil_div(k.inputs, s.channels)
+        k.some_inputs = part_size(sheets, sheets * k.chunks * groups // PIECES) * s.channels
+        k.spans = ceil_div(k.inputs, k.some_inputs)
 
     cdef int team = threads.for_work(y.base.size * (1 + k.inputs * window.taps / 8))
-    cdef real[:, ::1] cells = scratch(team, plan.channels * window.size[1] * plan.plane, x.base.dtype)
-    cdef real[:, ::1] rows = scratch(team, k.some_outputs * k.pitch, x.base.dtype)
-    cdef Py_ssize_t[:, ::1] tap_at = scratch(team, plan.channels * window.taps, np.intp)
-    cdef Py_ssize_t number, chunk, group, span
+    cdef real[:, ::1] numbers, rows = scratch(team, k.some_outputs * k.pitch, x.base.dtype)
+    cdef Py_ssize_t[:, ::1] offsets
+    numbers, offsets = plan.scratch(team, x.base.dtype)
+    cdef Py_ssize_t number, me, chunk, group, span
     cdef Work work
     # No two pieces write the same number: see above for what each one owns.
     for number in prange(
         k.chunks * groups * k.spans, nogil=True, num_threads=team, schedule="dynamic",
         chunksize=max(1, k.chunks * groups * k.spans // 256),
     ):
-        work = Work(&cells[threadid(), 0], &rows[threadid(), 0], &tap_at[threadid(), 0])
-        chunk, group, span = number // (groups * k.spans), number // k.spans % groups, number % k.spans
+        me = threadid()
+        work = Work(sheet_in(&s, &numbers[me, 0], &offsets[me, 0]), &rows[me, 0])
+        chunk = number // (groups * k.spans)
+        group, span = number // k.spans % groups, number % k.spans
         if op == OUTPUT:
             output_piece(&k, &s, work, chunk, group, span * k.some_outputs)
         elif op == INPUT_GRADIENT:
-            input_piece(&k, &s, work, chunk, group, span * s.channels)
+            input_piece(&k, &s, work, chunk, group, span * k.some_inputs)
         else:
-            weight_piece(&k, &s, work, chunk, group, span * s.channels)
+            weight_piece(&k, &s, work, chunk, group, span * k.some_inputs)
 
 
 cdef void output_piece(
@@ -162,18 +169,18 @@ cdef void output_piece(
     cdef bint direct = b.images == 1  # then the positions are in y's own order already
     cdef Py_ssize_t row_at[OUTPUTS]
     count_by(row_at, y.channels, s.out_height * s.out_width if direct else k.pitch)
-    find_taps(s, &b, s.channels, w.tap_at)
+    find_taps(s, &b, w.sheet)
     cdef real* out = y.data if direct else w.rows
     cdef const real* bias = k.bias + group * k.outputs + o if k.bias else NULL
     cdef Product p
     cdef Py_ssize_t c = 0
     while c == 0 or c < k.inputs:  # at least once, for the bias
         x = inputs_of(k, s, &b, group, c)
-        unfold(s, &b, x, w.cells, 0)
+        unfold(s, &b, x, k.x_end, w.sheet)
         p = Product(
             rows=y.channels, columns=b.positions, depth=x.channels * s.taps,
             a=weights_of(k, s, group, o, c), a_row=k.inputs * s.taps, a_step=1,
-            b=w.cells, b_at=w.tap_at, c=out, c_at=&row_at[0], add=c > 0, bias=bias,
+            b=w.sheet.cells, b_at=w.sheet.tap_at, c=out, c_at=&row_at[0], add=c > 0, bias=bias,
         )
         product(&p)
         c, bias = c + s.channels, NULL
@@ -182,38 +189,39 @@ cdef void output_piece(
 
 
 cdef void input_piece(
-    const Conv* k, const Layout* s, Work w, Py_ssize_t images, Py_ssize_t group, Py_ssize_t c
+    const Conv* k, const Layout* s, Work w, Py_ssize_t images, Py_ssize_t group, Py_ssize_t first
 ) noexcept nogil:
     cdef Block b = block_of(s, images * s.blocks_per_image)
-    cdef Images grad, dx = inputs_of(k, s, &b, group, c)
-    cdef Py_ssize_t n, number, o
+    cdef Images grad, dx = inputs_of(k, s, &b, group, first)
+    cdef Py_ssize_t n, number, o, c, end = min(k.inputs, first + k.some_inputs)
     for n in range(b.images):
-        memset(dx.data + n * dx.apart, 0, dx.channels * s.height * s.width * sizeof(real))
+        memset(dx.data + n * dx.apart, 0, (end - first) * s.height * s.width * sizeof(real))
     cdef Py_ssize_t row_at[OUTPUTS]
     count_by(row_at, k.some_outputs, k.pitch)
     cdef Product p
-    for number in range(s.blocks_per_image):
-        b = block_of(s, images * s.blocks_per_image + number)
-        find_taps(s, &b, dx.channels, w.tap_at)
-        memset(w.cells, 0, dx.channels * s.kw * s.plane * sizeof(real))
-        o = 0
-        while o < k.outputs:
+    for number in range(images * s.blocks_per_image, (images + 1) * s.blocks_per_image):
+        b = block_of(s, number)
+        find_taps(s, &b, w.sheet)
+        for o from 0 <= o < k.outputs by k.some_outputs:
             grad = outputs_of(k, s, &b, group, o)
             move_rows(s, &b, grad, w.rows, k.pitch, to_rows=True)
-            p = Product(
-                rows=dx.channels * s.taps, columns=b.positions, depth=grad.channels,
-                a=weights_of(k, s, group, o, c), a_row=1, a_step=k.inputs * s.taps,
-                b=w.rows, b_at=&row_at[0], c=w.cells, c_at=w.tap_at, add=True, bias=NULL,
-            )
-            product(&p)
-            o += k.some_outputs
-        fold(s, &b, dx, w.cells)
+            for c from first <= c < end by s.channels:
+                dx = inputs_of(k, s, &b, group, c)
+                memset(w.sheet.cells, 0, dx.channels * s.kw * s.plane * sizeof(real))
+                p = Product(
+                    rows=dx.channels * s.taps, columns=b.positions, depth=grad.channels,
+                    a=weights_of(k, s, group, o, c), a_row=1, a_step=k.inputs * s.taps,
+                    b=w.rows, b_at=&row_at[0], c=w.sheet.cells, c_at=w.sheet.tap_at,
+                    add=True, bias=NULL,
+                )
+                product(&p)
+                fold(s, &b, dx, w.sheet)
 
 
 cdef void weight_piece(
-    const Conv* k, const Layout* s, Work w, Py_ssize_t chunk, Py_ssize_t group, Py_ssize_t c
+    const Conv* k, const Layout* s, Work w, Py_ssize_t chunk, Py_ssize_t group, Py_ssize_t first
 ) noexcept nogil:
-    cdef Py_ssize_t number, o, blocks = s.image_blocks * s.blocks_per_image
+    cdef Py_ssize_t number, o, c, pitch, blocks = s.image_blocks * s.blocks_per_image
     cdef Py_ssize_t copy = chunk * k.groups * k.outputs * k.inputs * s.taps
     cdef Py_ssize_t row_at[OUTPUTS]
     count_by(row_at, k.some_outputs, k.inputs * s.taps)
@@ -222,20 +230,21 @@ cdef void weight_piece(
     cdef Product p
     for number in range(blocks * chunk // k.chunks, blocks * (chunk + 1) // k.chunks):
         b = block_of(s, number)
-        x = inputs_of(k, s, &b, group, c)
-        unfold(s, &b, x, w.cells, 0)
-        find_taps(s, &b, x.channels, w.tap_at)
-        o = 0
-        while o < k.outputs:
-            grad = outputs_of(k, s, &b, group, o)
-            move_rows(s, &b, grad, w.rows, k.pitch, to_rows=True)
-            p = Product(
-                rows=grad.channels, columns=x.channels * s.taps, depth=b.positions,
-                a=w.rows, a_row=k.pitch, a_step=1, b=w.cells, b_at=w.tap_at,
-                c=weights_of(k, s, group, o, c) + copy, c_at=&row_at[0], add=True, bias=NULL,
-            )
-            dot_rows(&p)
-            o += k.some_outputs
+        find_taps(s, &b, w.sheet)
+        for o from 0 <= o < k.outputs by k.some_outputs:
+            grad, pitch = outputs_of(k, s, &b, group, o), s.out_height * s.out_width
+            if b.images > 1:
+                move_rows(s, &b, grad, w.rows, k.pitch, to_rows=True)
+                grad.data, pitch = w.rows, k.pitch
+            for c from first <= c < min(k.inputs, first + k.some_inputs) by s.channels:
+                x = inputs_of(k, s, &b, group, c)
+                unfold(s, &b, x, k.x_end, w.sheet)
+                p = Product(
+                    rows=grad.channels, columns=x.channels * s.taps, depth=b.positions,
+                    a=grad.data, a_row=pitch, a_step=1, b=w.sheet.cells, b_at=w.sheet.tap_at,
+                    c=weights_of(k, s, group, o, c) + copy, c_at=&row_at[0], add=True, bias=NULL,
+                )
+                dot_rows(&p)
 
 
 cdef void product(const Product* p) noexcept nogil:

@@ -27,7 +27,9 @@ def add_along(
     return x
 
 
-cdef move(const real[:, :, ::1] x, const real[:, :, ::1] y, const int64_t[:, :, :] index, bint scatter):
+cdef move(
+    const real[:, :, ::1] x, const real[:, :, ::1] y, const int64_t[:, :, :] index, bint scatter
+):
     """Between the cells of y and the cells of x that `index` names, in either direction."""
     if not y.base.size:
         return
@@ -42,7 +44,8 @@ cdef move(const real[:, :, ::1] x, const real[:, :, ::1] y, const int64_t[:, :, 
         for j in range(y.shape[1]):
             move_row(
                 <real*>&x[outer, 0, column], x.shape[1], inner, <real*>&y[outer, j, column],
-                &index[outer, j, column], index.strides[2] // 8, min(width, inner - column), scatter,
+                &index[outer, j, column], index.strides[2] // 8, min(width, inner - column),
+                scatter,
             )
 
 

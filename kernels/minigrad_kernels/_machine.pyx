@@ -9,7 +9,7 @@ cdef extern from *:
     #define HAS(feature) 0
     #endif
     #define RUNS_AVX2 (BUILT_AVX2 && HAS("avx2") && HAS("fma"))
-    #define RUNS_AVX512 (BUILT_AVX512 && RUNS_AVX2 && HAS("avx512f") && HAS("avx512vl") \\
+    #define RUNS_AVX512 (BUILT_AVX512 && HAS("fma") && HAS("avx512f") && HAS("avx512vl") \\
                          && HAS("avx512bw") && HAS("avx512dq"))
     #ifdef _OPENMP
     #include <omp.h>

@@ -16,10 +16,11 @@ from minigrad_kernels.memory import empty, scratch, zeros
 
 cdef enum:
     PANEL = TILE_VECTORS * LANES  # the columns of b that a tile takes
-    DEPTH = 192  # a panel this deep fits the first-level cache
-    DOT_DEPTH = 1024  # and so do a tile's rows, if they are this long
-    MOST_ROWS = 256  # so many rows of a, DEPTH long, fit the second-level cache
-    MOST_DOTS = 48  # and so many rows of b, DOT_DEPTH long
+    DEPTH = 256
+    MOST_COLUMNS = 192  # so many columns of b, DEPTH deep, stay in the second-level cache
+    MOST_ROWS = 512  # while so many rows of a go by
+    DOT_DEPTH = 1024  # a tile's rows of a, this long, stay in the first-level cache
+    MOST_DOTS = 48  # while so many columns of b go by
 
 
 cdef struct Matrix:  # [i, j] is at i * row + j * column
@@ -60,7 +61,7 @@ cdef product(const real[:, :, :] a, const real[:, :, :] b, dtype):
     cdef int team = threads.for_work(work / 16 + c.base.size)
     cdef Py_ssize_t height = part_size(rows, MOST_ROWS, TILE_ROWS)
     cdef Py_ssize_t unit = TILE_VECTORS if dots else PANEL
-    cdef Py_ssize_t width = part_size(columns, MOST_DOTS if dots else 1024, unit)
+    cdef Py_ssize_t width = part_size(columns, MOST_DOTS if dots else MOST_COLUMNS, unit)
     # No sum is split between blocks, so their sizes may depend on the team without changing a bit.
     while team > 1 and batch * ceil_div(rows, height) * ceil_div(columns, width) < 4 * team:
         if width > unit and (2 * width > height or height <= TILE_ROWS):
@@ -70,13 +71,14 @@ cdef product(const real[:, :, :] a, const real[:, :, :] b, dtype):
         else:
             break
 
-    cdef real[:, ::1] packed = scratch(team, DEPTH * (PANEL + height + 2 * LANES), dtype)
+    cdef real[:, ::1] packed = scratch(team, DEPTH * (MOST_COLUMNS + height + 2 * LANES), dtype)
     cdef Py_ssize_t down = ceil_div(rows, height), across = ceil_div(columns, width)
     cdef Py_ssize_t number, n, i, j
     cdef Block block
     # Each piece computes one block of c, from start to finish.
     for number in prange(batch * down * across, nogil=True, num_threads=team, schedule="dynamic"):
-        n, i, j = number // (down * across), number // across % down * height, number % across * width
+        n = number // (down * across)
+        i, j = number // across % down * height, number % across * width
         block = Block(
             matrix(&a[n, i, 0], a.strides[1], a.strides[2]),
             matrix(&b[n, 0, j], b.strides[1], b.strides[2]),
@@ -116,49 +118,62 @@ cdef void by_dots(Block block) noexcept nogil:
         dot_rows(&p)
 
 
-cdef void by_panels(Block block, real* panel) noexcept nogil:
+cdef void by_panels(Block block, real* panels) noexcept nogil:
     cdef Py_ssize_t b_at[DEPTH]
-    cdef Py_ssize_t c_at[MOST_ROWS]
-    cdef Py_ssize_t k, j, depth, columns
+    cdef Py_ssize_t c_at[TILE_ROWS]
+    cdef Py_ssize_t k, i, j, depth
     count_by(b_at, min(DEPTH, block.depth), PANEL)
-    count_by(c_at, block.rows, block.c.row)
-    cdef Matrix a, b = block.b
+    count_by(c_at, TILE_ROWS, block.c.row)
+    cdef Matrix a
     cdef Product p
     for k from 0 <= k < block.depth by DEPTH:
         depth = min(DEPTH, block.depth - k)
-        a = Matrix(block.a.data + k * block.a.column, block.a.row, block.a.column)
-        if block.columns > 2 * PANEL:  # it will be read often enough to be worth a compact copy
-            a = compact(a, block.rows, depth, panel + DEPTH * PANEL)
-        for j from 0 <= j < block.columns by PANEL:
-            columns = min(PANEL, block.columns - j)
-            b.data = block.b.data + k * b.row + j * b.column
-            copy(b, depth, columns, panel, PANEL)
-            p = Product(
-                rows=block.rows, columns=columns, depth=depth,
-                a=a.data, a_row=a.row, a_step=a.column, b=panel, b_at=&b_at[0],
-                c=<real*>block.c.data + j, c_at=&c_at[0], add=k > 0, bias=NULL,
+        pack(moved(block.b, k, 0), depth, block.columns, panels)
+        a = moved(block.a, 0, k)
+        if a.row == 1 and block.rows >= LANES:  # a transpose, whose columns lie far apart
+            a = compact(a, block.rows, depth, panels + DEPTH * MOST_COLUMNS)
+        for i from 0 <= i < block.rows by TILE_ROWS:
+            for j from 0 <= j < block.columns by PANEL:
+                p = Product(
+                    rows=min(TILE_ROWS, block.rows - i), columns=min(PANEL, block.columns - j),
+                    depth=depth, a=moved(a, i, 0).data, a_row=a.row, a_step=a.column,
+                    b=panels + j * depth, b_at=&b_at[0],
+                    c=<real*>moved(block.c, i, j).data, c_at=&c_at[0], add=k > 0, bias=NULL,
+                )
+                multiply(&p)
+
+
+cdef inline Matrix moved(Matrix m, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return Matrix(m.data + i * m.row + j * m.column, m.row, m.column)
+
+
+cdef void pack(Matrix b, Py_ssize_t depth, Py_ssize_t columns, real* panels) noexcept nogil:
+    """Copy b into panels, one after another, each (depth, PANEL)."""
+    cdef vec square[LANES]
+    cdef Py_ssize_t k = 0, j, i
+    while b.row == 1 and b.column != 1 and k + LANES <= depth:  # a transpose goes square by square
+        for j from 0 <= j < columns by LANES:
+            for i in range(LANES):
+                square[i] = load(moved(b, k, min(j + i, columns - 1)).data)
+            transpose(square)
+            for i in range(LANES):
+                store(panels + j // PANEL * PANEL * depth + (k + i) * PANEL + j % PANEL, square[i])
+        k += LANES
+    while k < depth:
+        if b.column == 1:
+            prefetch(moved(b, k + 4, 0).data, columns)
+        for j from 0 <= j < columns by LANES:
+            store(
+                panels + j // PANEL * PANEL * depth + k * PANEL + j % PANEL,
+                load_every(moved(b, k, j).data, b.column, min(LANES, columns - j)),
             )
-            multiply(&p)
+        k += 1
 
 
 cdef inline Matrix compact(Matrix a, Py_ssize_t rows, Py_ssize_t depth, real* to) noexcept nogil:
-    """A copy of `a`, which keeps whichever of its axes is contiguous."""
-    cdef Py_ssize_t pitch = (ceil_div(rows, LANES) | 1) * LANES
-    if a.row != 1 or rows < LANES:
-        copy(a, rows, depth, to, DEPTH)
-        return Matrix(to, DEPTH, 1)
-    copy(Matrix(a.data, a.column, 1), depth, rows, to, pitch)
+    """A copy of `a`, whose columns are contiguous, with those close together."""
+    cdef Py_ssize_t k, i, pitch = (ceil_div(rows, LANES) | 1) * LANES
+    for k in range(depth):
+        for i from 0 <= i < rows by LANES:
+            store(to + k * pitch + i, load_part(moved(a, i, k).data, rows - i))
     return Matrix(to, 1, pitch)
-
-
-cdef void copy(
-    Matrix source, Py_ssize_t rows, Py_ssize_t columns, real* to, Py_ssize_t pitch
-) noexcept nogil:
-    """Copy into rows that are `pitch` apart, filling each up to a whole vector with zeros."""
-    cdef const real* row
-    cdef Py_ssize_t i, j
-    for i in range(rows):
-        row = source.data + i * source.row
-        for j from 0 <= j < columns by LANES:
-            store(to + j, load_every(row + j * source.column, source.column, min(LANES, columns - j)))
-        to += pitch

@@ -46,7 +46,9 @@ cdef combine(const real[:, :, ::1] x, bint multiply):
 
 cdef inline void sum_of(Piece p, const real* x, wide_real* parts) noexcept nogil:
     cdef wide total = wide_splat(0)
+    cdef Buffer buffer
     cdef Py_ssize_t i
+    x = source(&p, x, buffer)
     for i in range(p.steps):
         total = plus(total, widen(read(x, &p, i, 0)))
     store_wide(parts + p.part, line_sums(&p, total), lines_in(&p))
@@ -54,7 +56,9 @@ cdef inline void sum_of(Piece p, const real* x, wide_real* parts) noexcept nogil
 
 cdef inline void product_of(Piece p, const real* x, wide_real* parts) noexcept nogil:
     cdef wide product = wide_splat(1)
+    cdef Buffer buffer
     cdef Py_ssize_t i
+    x = source(&p, x, buffer)
     for i in range(p.steps):
         product = times(product, widen(read(x, &p, i, 1)))
     store_wide(parts + p.part, product, lines_in(&p))
@@ -88,7 +92,9 @@ cdef inline void extreme_of(
     cdef real worst = LOWEST if largest else HIGHEST
     cdef vec value, best = splat(worst)
     cdef ints wins, step = splat_int(0)
+    cdef Buffer buffer
     cdef Py_ssize_t i
+    x = source(&p, x, buffer)
     for i in range(p.steps):
         value = read(x, &p, i, worst)
         wins = beats(value, best, largest, False) & ~is_nan(best)  # the first NaN stays

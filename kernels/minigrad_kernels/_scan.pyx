@@ -7,7 +7,7 @@ by side. Only a sum can also be taken along a contiguous line, a whole vector at
 from cython.parallel cimport prange
 from libc.stdint cimport INT32_MAX, int64_t
 
-from minigrad_kernels.lines cimport ceil_div
+from minigrad_kernels.lines cimport AHEAD, ceil_div
 from minigrad_kernels.simd cimport *
 
 import numpy as np
@@ -57,7 +57,8 @@ def recurrence(const real[:, :, ::1] a not None, const real[:, :, ::1] b not Non
 
 
 cdef scan(
-    Op op, const real[:, :, ::1] x, bint reverse, bint inclusive, const real* factors, int64_t* index
+    Op op, const real[:, :, ::1] x, bint reverse, bint inclusive, const real* factors,
+    int64_t* index,
 ):
     cdef real[:, :, ::1] y = empty(x.base.shape, x.base.dtype)
     if not x.base.size:
@@ -103,6 +104,8 @@ cdef inline void walk_totals(const Scan* s, Walk w) noexcept nogil:
     cdef Py_ssize_t k, at
     for k in range(s.n):
         at = w.start + k * w.step
+        prefetch(s.x + at + AHEAD, 1)
+        prefetch(s.y + at + AHEAD, 1)
         value, before = widen(load_every(s.x + at, w.gap, w.lanes)), total
         if s.op == RECURRENCE and k:
             total = times(total, widen(load_every(s.factors + at, w.gap, w.lanes)))

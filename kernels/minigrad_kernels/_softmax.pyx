@@ -1,7 +1,6 @@
 """The softmax kernels. softmax.py says what they compute, and lines.pxd how the work is cut."""
 
 from cython.parallel cimport prange
-from libc.math cimport log1p
 
 from minigrad_kernels.lines cimport *
 from minigrad_kernels.simd cimport *
@@ -9,6 +8,10 @@ from minigrad_kernels.simd cimport *
 from minigrad_kernels import threads
 from minigrad_kernels.checks import expect_shape
 from minigrad_kernels.memory import empty
+
+
+cdef enum:
+    KEPT = 256
 
 
 cdef enum Op:
@@ -60,20 +63,27 @@ cdef inline void one_piece(
     Op op, Piece piece, const real* x, const real* grad, real* out
 ) noexcept nogil:
     cdef const Piece* p = &piece
-    if op == SOFTMAX:
-        scaled_softmax(p, x, splat(1), out)
+    cdef Buffer x_buffer, grad_buffer, buffer
+    cdef real* y = target(p, out, buffer)
+    cdef vec scale = splat(1)
+    x = source(p, x, x_buffer)
+    if op == LOGSUMEXP:
+        store_part(out + p.line, logsumexp_of(p, x), lines_in(p))
+        return
+    if op == LOGSUMEXP_BACKWARD:
+        scale = splat(grad[p.line]) if p.along else load_part(grad + p.line, p.lanes)
+    elif grad:
+        grad = source(p, grad, grad_buffer)
+
+    if op == SOFTMAX or op == LOGSUMEXP_BACKWARD:
+        scaled_softmax(p, x, scale, y)
     elif op == SOFTMAX_BACKWARD:
-        softmax_gradient(p, grad, x, out)
+        softmax_gradient(p, grad, x, y)
     elif op == LOG_SOFTMAX:
-        log_softmax_of(p, x, out)
-    elif op == LOG_SOFTMAX_BACKWARD:
-        log_softmax_gradient(p, grad, x, out)
-    elif op == LOGSUMEXP:
-        logsumexp_of(p, x, out)
-    elif p.along:
-        scaled_softmax(p, x, splat(grad[p.line]), out)
+        log_softmax_of(p, x, y)
     else:
-        scaled_softmax(p, x, load_part(grad + p.line, p.lanes), out)
+        log_softmax_gradient(p, grad, x, y)
+    finish(p, out, buffer)
 
 
 cdef inline vec maximum(const Piece* p, const real* x) noexcept nogil:
@@ -87,14 +97,18 @@ cdef inline vec maximum(const Piece* p, const real* x) noexcept nogil:
 cdef inline void scaled_softmax(const Piece* p, const real* x, vec scale, real* y) noexcept nogil:
     cdef vec e, top = maximum(p, x)
     cdef wide total = wide_splat(0)
+    cdef vec kept[KEPT]  # the first exps wait here, close at hand, and the rest in y
     cdef Py_ssize_t i
     for i in range(p.steps):
         e = vexp(read(x, p, i, LOWEST) - top)  # an unused lane gives exp(-inf), which is 0
         total = plus(total, widen(e))
-        write(y, p, i, e)
+        if i < KEPT:
+            kept[i] = e
+        else:
+            write(y, p, i, e)
     scale = scale / narrow(line_sums(p, total))
     for i in range(p.steps):
-        write(y, p, i, read(y, p, i, 0) * scale)
+        write(y, p, i, (kept[i] if i < KEPT else read(y, p, i, 0)) * scale)
 
 
 cdef inline void softmax_gradient(
@@ -120,16 +134,8 @@ cdef inline vec log_total(const Piece* p, const real* x, vec top) noexcept nogil
         is_top = equal(shifted, splat(0))
         ones = ones - is_top  # a true mask is -1
         rest = plus(rest, widen(where(is_top, splat(0), vexp(shifted))))
-
-    cdef real logs[LANES]
-    cdef Py_ssize_t count = 0
-    if p.along:
-        for i in range(LANES):
-            count += int_lane(ones, i)
-        return splat(log1p(count - 1 + wide_sum_lanes(rest)))
-    for i in range(p.lanes):
-        logs[i] = log1p(int_lane(ones, i) - 1 + wide_lane(rest, i))
-    return load_part(logs, p.lanes)
+    cdef wide other_ones = minus(line_sums(p, widen(to_vec(ones))), wide_splat(1))
+    return vlog1p(narrow(plus(other_ones, line_sums(p, rest))))
 
 
 cdef inline void log_softmax_of(const Piece* p, const real* x, real* y) noexcept nogil:
@@ -152,8 +158,8 @@ cdef inline void log_softmax_gradient(
         write(dx, p, i, read(grad, p, i, 0) - vexp(read(y, p, i, 0)) * total)
 
 
-cdef inline void logsumexp_of(const Piece* p, const real* x, real* y) noexcept nogil:
+cdef inline vec logsumexp_of(const Piece* p, const real* x) noexcept nogil:
     cdef vec top = maximum(p, x)
     # inf - inf would be NaN, where the answer is that infinity.
     top = where(equal(top, splat(HIGHEST)) | equal(top, splat(LOWEST)), splat(0), top)
-    store_part(y + p.line, top + log_total(p, x, top), lines_in(p))
+    return top + log_total(p, x, top)

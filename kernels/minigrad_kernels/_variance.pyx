@@ -36,9 +36,11 @@ def var(const real[:, :, ::1] x not None, double correction):
 
 cdef inline void two_passes(Piece p, const real* x, double* squares, double* means) noexcept nogil:
     """The mean of a piece's lines, and then the sum of their squared deviations from it."""
+    cdef Buffer buffer
+    x = source(&p, x, buffer)
     cdef vec first = splat(0)
     if p.steps:  # measured from its first cell, a constant line is exactly 0
-        first = splat(x[p.start]) if p.along else read(x, &p, 0, 0)
+        first = splat(x[0]) if p.along else read(x, &p, 0, 0)
     cdef wide origin = widen(where(is_nan(first - first), splat(0), first))  # inf is no origin
     cdef wide deviation, total = wide_splat(0)
     cdef Py_ssize_t i
@@ -106,7 +108,8 @@ def normalize_backward(
 ):
     expect_shape("grad", grad.base, x.base.shape)
     expect_per_line(x.base, (mean.base, a.base, b.base, c.base))
-    return evaluate(x, Terms(&grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0], &a[0, 0], &b[0, 0], &c[0, 0]))
+    cdef Terms terms = Terms(&grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0], &a[0, 0], &b[0, 0], &c[0, 0])
+    return evaluate(x, terms)
 
 
 cdef evaluate(const real[:, :, ::1] x, Terms terms):
@@ -125,12 +128,17 @@ cdef evaluate(const real[:, :, ::1] x, Terms terms):
 cdef inline void evaluate_piece(Piece p, Terms t, real* y) noexcept nogil:
     cdef wide mean = line_values(&p, t.mean), b = line_values(&p, t.b), c = line_values(&p, t.c)
     cdef wide result, a = line_values(&p, t.a) if t.grad else wide_splat(0)
+    cdef Buffer x_buffer, grad_buffer, buffer
+    cdef const real* x = source(&p, t.x, x_buffer)
+    cdef const real* grad = source(&p, t.grad, grad_buffer) if t.grad else t.grad
+    cdef real* out = target(&p, y, buffer)
     cdef Py_ssize_t i
     for i in range(p.steps):
-        result = plus(times(b, minus(widen(read(t.x, &p, i, 0)), mean)), c)
-        if t.grad:
-            result = plus(result, times(a, widen(read(t.grad, &p, i, 0))))
-        write(y, &p, i, narrow(result))
+        result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
+        if grad:
+            result = plus(result, times(a, widen(read(grad, &p, i, 0))))
+        write(out, &p, i, narrow(result))
+    finish(&p, y, buffer)
 
 
 def normalize_sums(
@@ -161,7 +169,9 @@ cdef inline void two_sums(
     Piece p, const real* grad, const real* x, const double* means, double* plain, double* centred
 ) noexcept nogil:
     cdef wide g, mean = line_values(&p, means), first = wide_splat(0), second = wide_splat(0)
+    cdef Buffer x_buffer, grad_buffer
     cdef Py_ssize_t i
+    x, grad = source(&p, x, x_buffer), source(&p, grad, grad_buffer)
     for i in range(p.steps):
         g = widen(read(grad, &p, i, 0))
         first = plus(first, g)

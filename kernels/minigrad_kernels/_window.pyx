@@ -135,7 +135,7 @@ cdef inline void one_vector(
     const Slide* s, Py_ssize_t outer, Py_ssize_t j, Py_ssize_t column, Py_ssize_t gap,
     Py_ssize_t lanes,
 ) noexcept nogil:
-    """Window j of `lanes` lines, or `lanes` windows of one line whose first cells are `gap` apart."""
+    """Window j of `lanes` lines, or `lanes` windows of one line, which start `gap` apart."""
     cdef Py_ssize_t tap, i, taps = s.count[j], step = s.step * s.inner
     cdef Py_ssize_t at = (outer * s.m + j) * s.inner + column
     cdef real* x = s.x + (outer * s.n + (s.first[j] if taps else 0)) * s.inner + column

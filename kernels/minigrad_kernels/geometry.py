@@ -36,8 +36,11 @@ class Window:
             raise ValueError(f"padding={self.padding} must have {rank} (low, high) pairs")
         settle(self, "padding", tuple(_checked("padding", pair, 2, 0) for pair in self.padding))
         settle(self, "output_shape", tuple(map(self._output_size, range(rank))))
-        if self.taps > LARGEST:
-            raise ValueError(f"a window of size {self.size} has more than {LARGEST} taps")
+        if max((self.taps, *self.output_shape)) > LARGEST:
+            raise ValueError(
+                f"a window may have at most {LARGEST} taps, and as many positions along an axis, "
+                f"but size={self.size} and the output would be {self.output_shape}"
+            )
 
     def _output_size(self, axis: int) -> int:
         n, (low, high) = self.input_shape[axis], self.padding[axis]

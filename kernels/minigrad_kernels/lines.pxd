@@ -1,4 +1,4 @@
-"""Cutting an (outer, n, inner) array into pieces, so that one loop serves both of its layouts.
+"""Cutting an (outer, n, inner) array into pieces, so that one loop serves every layout.
 
     inner == 1: a line is contiguous, and the vectors run *along* it.   [a a a a][a a a a][a a]
                 The lanes hold parts of one answer, combined at the end.
@@ -6,13 +6,27 @@
     inner > 1:  neighbouring lines are contiguous, and the vectors      [a b c d]
                 run *across* them. Each lane has a line to itself.      [a b c d]
                                                                         [a b c d]
+
+    short lines: along them, most of the time would go on combining lanes. So LANES of them are
+                *turned* on their side, into a small buffer, and the vectors run across that.
+
 The cuts depend on the shape alone, so every thread count gives the same bits.
 """
 
 from minigrad_kernels.simd cimport *
 
 
+cdef enum:
+    SHORT = 4 * LANES  # the longest line that is turned
+    AHEAD = 48  # across lines, the processor cannot guess what the next pieces will need: tell it
+
+
+ctypedef real Buffer[SHORT * LANES]
+
+
 cdef struct Cut:
+    bint turned
+    Py_ssize_t outer
     Py_ssize_t n, inner
     Py_ssize_t strips  # groups of LANES lines, side by side along inner
     Py_ssize_t chunks, length  # a long line is cut into chunks of this length
@@ -21,8 +35,8 @@ cdef struct Cut:
 
 
 cdef struct Piece:
-    bint along
-    Py_ssize_t start, step, steps  # vector i is at start + i * step
+    bint along, turned
+    Py_ssize_t start, step, steps  # vector i is at i * step from the start
     Py_ssize_t lanes, last_lanes  # how many lanes are real, in most vectors and in the last
     Py_ssize_t first, length  # which cells of its lines it covers
     Py_ssize_t line  # its place in an (outer, inner) result
@@ -35,24 +49,28 @@ cdef inline Py_ssize_t ceil_div(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
 
 cdef inline Cut cut_of(const real[:, :, ::1] x, bint whole_lines) noexcept:
     cdef Cut cut
-    cut.n, cut.inner = x.shape[1], x.shape[2]
+    cut.outer, cut.n, cut.inner = x.shape[0], x.shape[1], x.shape[2]
+    cut.turned = cut.inner == 1 and 0 < cut.n <= SHORT
     cut.strips = ceil_div(cut.inner, LANES)
     # Short enough that a second pass over a chunk finds it still in the cache.
     cut.length = max(1, cut.n if whole_lines else min(cut.n, 4096 if cut.inner == 1 else 128))
     cut.chunks = max(1, ceil_div(cut.n, cut.length))
-    cut.pieces = x.shape[0] * cut.chunks * cut.strips
-    cut.handful = max(1, 16384 // (cut.length * max(1, min(cut.inner, LANES))))
+    cut.pieces = ceil_div(cut.outer, LANES) if cut.turned else cut.outer * cut.chunks * cut.strips
+    cdef bint along = cut.inner == 1 and not cut.turned
+    cut.handful = max(1, 16384 // (cut.length * (1 if along else LANES)))
     return cut
 
 
 cdef inline Piece piece_of(const Cut* cut, Py_ssize_t number) noexcept nogil:
     cdef Piece piece
     cdef Py_ssize_t outer = number, chunk = 0, column = 0
+    if cut.turned:
+        outer = number * LANES
     if cut.strips > 1:  # division is slow next to a short line, so skip it where we can
         outer, column = outer // cut.strips, outer % cut.strips * LANES
     if cut.chunks > 1:
         outer, chunk = outer // cut.chunks, outer % cut.chunks
-    piece.along = cut.inner == 1
+    piece.turned, piece.along = cut.turned, cut.inner == 1 and not cut.turned
     piece.first = chunk * cut.length
     piece.length = min(cut.length, cut.n - piece.first)
     piece.start = (outer * cut.n + piece.first) * cut.inner + column
@@ -61,10 +79,48 @@ cdef inline Piece piece_of(const Cut* cut, Py_ssize_t number) noexcept nogil:
     if piece.along:
         piece.step, piece.steps, piece.lanes = LANES, ceil_div(piece.length, LANES), LANES
         piece.last_lanes = piece.length - (piece.steps - 1) * LANES
+    elif piece.turned:
+        piece.step, piece.steps = LANES, piece.length
+        piece.lanes = piece.last_lanes = min(LANES, cut.outer - outer)
     else:
         piece.step, piece.steps = cut.inner, piece.length
         piece.lanes = piece.last_lanes = min(LANES, cut.inner - column)
     return piece
+
+
+cdef inline const real* source(const Piece* piece, const real* x, real* buffer) noexcept nogil:
+    """Where to `read` the piece's part of x."""
+    if not piece.turned:
+        return x + piece.start
+    cdef vec rows[LANES]
+    cdef Py_ssize_t i, k, n = piece.length
+    for k from 0 <= k < n by LANES:
+        for i in range(LANES):
+            rows[i] = load_part(x + piece.start + min(i, piece.lanes - 1) * n + k, n - k)
+        transpose(rows)
+        for i in range(LANES):
+            store(buffer + (k + i) * LANES, rows[i])
+    return buffer
+
+
+cdef inline real* target(const Piece* piece, real* y, real* buffer) noexcept nogil:
+    """Where to `write` the piece's part of y. Call `finish` afterwards."""
+    return buffer if piece.turned else y + piece.start
+
+
+cdef inline void finish(const Piece* piece, real* y, const real* buffer) noexcept nogil:
+    if not piece.turned:
+        return
+    cdef vec rows[LANES]
+    cdef Py_ssize_t i, n = piece.length, k = (n - 1) // LANES * LANES
+    while k >= 0:  # from the right, since a ragged end spills into the start of the next line
+        for i in range(LANES):
+            rows[i] = load(buffer + min(k + i, n - 1) * LANES)
+        transpose(rows)
+        for i in range(LANES):
+            if i < piece.lanes:
+                store_part(y + piece.start + i * n + k, rows[i], (piece.lanes - i) * n - k)
+        k -= LANES
 
 
 cdef inline Py_ssize_t lanes_at(const Piece* piece, Py_ssize_t i) noexcept nogil:
@@ -73,11 +129,13 @@ cdef inline Py_ssize_t lanes_at(const Piece* piece, Py_ssize_t i) noexcept nogil
 
 cdef inline vec read(const real* x, const Piece* piece, Py_ssize_t i, real fill) noexcept nogil:
     """Vector i of the piece, with `fill` in the lanes that are not real."""
-    return load_or(x + piece.start + i * piece.step, lanes_at(piece, i), fill)
+    prefetch(x + i * piece.step + AHEAD, 1)
+    return load_or(x + i * piece.step, lanes_at(piece, i), fill)
 
 
 cdef inline void write(real* y, const Piece* piece, Py_ssize_t i, vec v) noexcept nogil:
-    store_part(y + piece.start + i * piece.step, v, lanes_at(piece, i))
+    prefetch(y + i * piece.step + AHEAD, 1)
+    store_part(y + i * piece.step, v, lanes_at(piece, i))
 
 
 cdef inline Py_ssize_t lines_in(const Piece* piece) noexcept nogil:

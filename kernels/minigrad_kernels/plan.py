@@ -1,17 +1,21 @@
-"""How a pooling or convolution kernel cuts its work into blocks. sheet.pxd draws the picture.
+"""Tables that the sliding kernels work from, made once for each geometry.
 
-The sizes depend on the shapes alone, never on the number of threads, so the bits do not either.
+A Plan cuts a convolution into blocks; sheet.pxd draws the picture.
+Its sizes depend on the shapes alone, never on the number of threads, so the bits do not either.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from minigrad_kernels.checks import expect_plane
 from minigrad_kernels.geometry import Window
+from minigrad_kernels.memory import scratch
 
 SHEET = 32_768  # about so many numbers fit the second-level cache, with room left for results
+TAPS = 160  # so many taps, a tile wide, fit the first-level cache
+POSITIONS = 1024  # the most outputs in a block
 
 
 class Plan(NamedTuple):
@@ -25,22 +29,30 @@ class Plan(NamedTuple):
     first_row: np.ndarray  # for each kh, the row of the plane where that tap's view starts
     plane: int  # numbers in a plane
 
+    def scratch(self, team: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """For each thread, room for a sheet's numbers, and for its tables of offsets."""
+        numbers = self.channels * self.window.size[1] * self.plane
+        offsets = self.channels * self.window.taps + 2 * len(self.row_of) * self.images
+        return scratch(team, numbers, dtype), scratch(team, offsets, np.intp)
+
 
 @functools.lru_cache(maxsize=256)
-def plan_for(window: Window, batch: int, channels: int, least: int, most: int, taps: int) -> Plan:
-    """Blocks of about `least` to `most` output positions, and sheets of at most `taps` taps."""
+def plan_for(window: Window, batch: int, channels: int, long_blocks: bool) -> Plan:
+    """Cut an output into blocks: long ones for the weight gradient, as it sums lanes after each."""
     expect_plane(window)
     height, width = window.output_shape
-    most = max(16, min(most, SHEET // window.size[1]))
+    least, room = (POSITIONS, 2 * SHEET) if long_blocks else (POSITIONS // 4, SHEET)
+    most = max(16, min(POSITIONS, room // window.size[1]))
     columns = part_size(width, most)
     rows = part_size(height, most // width) if columns == width else 1
     whole = (rows, columns) == (height, width)
-    images = part_size(batch, min(least, most) // (height * width)) if whole else 1
+    together = min(least, most) // (height * width) if whole else 1
+    images = part_size(batch, 2 ** together.bit_length() // 2)  # batches are often powers of 2
 
     row_of, first_row = _rows(window, rows)
     # An odd number of cache lines, so that the planes do not all compete for the same few.
     plane = (len(row_of) * images * columns // 16 + 2 | 1) * 16
-    fitting = min(taps // window.taps, SHEET // (window.size[1] * plane))
+    fitting = min(TAPS // window.taps, room // (window.size[1] * plane))
     return Plan(
         window, batch, images, rows, columns, part_size(channels, fitting), row_of, first_row, plane
     )
@@ -70,14 +82,18 @@ def _rows(window: Window, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array(row_of, np.intp), first_row
 
 
-@functools.lru_cache(maxsize=16)
-def first_real_taps(window: Window) -> np.ndarray:
-    """At each output position, the first tap past the low padding: it wins if none is larger."""
-    cell: Any = window.cell  # its arithmetic works on arrays too
-    taps = []
-    for axis in range(2):
-        positions, size = np.arange(window.output_shape[axis]), window.size[axis]
-        tap = np.maximum(0, -(cell(axis, positions, 0) // window.dilation[axis]))
-        real = (tap < size) & (cell(axis, positions, tap) < window.input_shape[axis])
-        taps.append(np.where(real, tap, -window.taps))
-    return np.maximum(0, taps[0][:, None] * window.size[1] + taps[1]).astype(np.int32)
+@functools.lru_cache(maxsize=64)
+def taps_by_phase(window: Window) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each axis, which taps read a cell. That depends only on its phase, cell % stride.
+
+    Gives (tap, shift) pairs sorted by phase, and where each phase's pairs start. The tap reads cell
+    `q * stride + phase` at output position `q + shift`.
+    """
+    tables = []
+    for axis, stride in enumerate(window.stride):
+        offsets = np.arange(window.size[axis]) * window.dilation[axis] - window.padding[axis][0]
+        taps = np.argsort(offsets % stride, kind="stable")
+        pairs = np.stack([taps, -(offsets[taps] // stride)], axis=1).ravel()
+        phases = np.arange(min(stride, max(2, window.input_shape[axis])) + 1)
+        tables.append((pairs, np.searchsorted(offsets[taps] % stride, phases)))
+    return tables

@@ -65,12 +65,26 @@ cdef inline Block block_of(const Layout* s, Py_ssize_t number) noexcept nogil:
     return b
 
 
-cdef inline void find_taps(
-    const Layout* s, const Block* b, Py_ssize_t channels, Py_ssize_t* tap_at
-) noexcept nogil:
+cdef struct Line:  # a row of real cells: where it is in a channel of the input, and in a plane
+    Py_ssize_t source, target
+
+
+cdef struct Sheet:  # each thread has its own
+    real* cells
+    Py_ssize_t* tap_at
+    Line* lines
+
+
+cdef inline Sheet sheet_in(const Layout* s, real* numbers, Py_ssize_t* offsets) noexcept nogil:
+    """A sheet on a thread's scratch memory, which has the sizes that the Plan gives."""
+    return Sheet(numbers, offsets, <Line*>(offsets + s.channels * s.taps))
+
+
+cdef inline void find_taps(const Layout* s, const Block* b, Sheet sheet) noexcept nogil:
     """Where each tap's run starts in the sheet, in the order of a weight: channel, kh, kw."""
+    cdef Py_ssize_t* tap_at = sheet.tap_at
     cdef Py_ssize_t c, kh, kw
-    for c in range(channels):
+    for c in range(s.channels):
         for kh in range(s.kh):
             for kw in range(s.kw):
                 tap_at[0] = (c * s.kw + kw) * s.plane + s.first_row[kh] * b.images * b.columns
@@ -84,79 +98,105 @@ cdef struct Images:  # some channels of a block's images
 
 
 cdef inline void unfold(
-    const Layout* s, const Block* b, Images x, real* cells, real padding
+    const Layout* s, const Block* b, Images x, const real* end, Sheet sheet
 ) noexcept nogil:
-    """Fill a sheet from the input."""
-    transfer(s, b, x, cells, padding, False)
+    """Fill a sheet from the input, an array that stops at `end`."""
+    transfer(s, b, x, end, sheet, False)
 
 
-cdef inline void fold(const Layout* s, const Block* b, Images dx, real* cells) noexcept nogil:
+cdef inline void fold(const Layout* s, const Block* b, Images dx, Sheet sheet) noexcept nogil:
     """The reverse, for gradients: add each cell of a sheet to the input cell that it stands for."""
-    transfer(s, b, dx, cells, 0, True)
+    transfer(s, b, dx, dx.data + dx.channels * s.height * s.width, sheet, True)
 
 
 cdef inline void transfer(
-    const Layout* s, const Block* b, Images x, real* cells, real padding, bint folding
+    const Layout* s, const Block* b, Images x, const real* end, Sheet sheet, bint folding
 ) noexcept nogil:
-    cdef Py_ssize_t kw, shift, first, end, j, count, gap = s.stride_w
+    cdef Py_ssize_t r, n, c, h, count = 0, furthest = 0, size = s.height * s.width
+    for r in range(s.plane_rows):
+        h = b.row * s.stride_h - s.top + s.row_of[r]
+        for n in range(b.images if 0 <= h < s.height else 0):
+            sheet.lines[count] = Line(n * x.apart + h * s.width, (r * b.images + n) * b.columns)
+            furthest = max(furthest, (0 if folding else n * x.apart) + (h + 1) * s.width)
+            count += 1
+
+    cdef real* image
     cdef real* planes
+    cdef bint roomy
+    for c in range(x.channels):
+        image, planes = x.data + c * size, sheet.cells + c * s.kw * s.plane
+        for r in range(count):
+            prefetch(image + size + sheet.lines[r].source, b.columns * s.stride_w)
+        # Whole vectors are quickest, and overrun a row. That is fine while the memory is ours.
+        roomy = furthest + s.stride_w * LANES <= end - image
+        if folding and s.stride_h * s.width < s.stride_w * LANES:
+            roomy = False  # each store would overlap the next load, and stall it
+        if s.stride_w == 1:  # spelled out, so that the compiler makes a loop for each usual stride
+            strips(s, b, image, planes, sheet.lines, count, 1, roomy, folding)
+        elif s.stride_w == 2:
+            strips(s, b, image, planes, sheet.lines, count, 2, roomy, folding)
+        else:
+            strips(s, b, image, planes, sheet.lines, count, s.stride_w, False, folding)
+    if not folding and count < s.plane_rows * b.images:
+        pad_rows(s, b, x.channels * s.kw, sheet.cells)
+
+
+cdef inline void strips(
+    const Layout* s, const Block* b, real* image, real* planes, const Line* lines, Py_ssize_t count,
+    Py_ssize_t gap, bint roomy, bint folding,
+) noexcept nogil:
+    """One channel's planes, in strips that are a vector wide and go all the way down."""
+    cdef Py_ssize_t kw, shift, first, end, j
+    cdef real* source
+    cdef real* target
     for kw in range(s.kw):
-        # Column j of these planes is input column j * gap + shift, and real from `first` to `end`.
+        # Column j of this plane is input column j * gap + shift, and real from `first` to `end`.
         shift = b.column * gap + kw * s.dilation_w - s.left
         first = min(b.columns, ceil_div(max(0, -shift), gap))
         end = max(first, min(b.columns, ceil_div(max(0, s.width - shift), gap)))
-        planes = cells + kw * s.plane
         # A strip's stores may spill into the start of the next row, so go from right to left.
         j = first + (ceil_div(end - first, LANES) - 1) * LANES
         while j >= first:
-            count = min(LANES, end - j)
-            if gap == 1:  # spelled out, so that the compiler makes a loop for each usual stride
-                strip(s, b, x, j + shift, 1, count, planes + j, padding, folding)
-            elif gap == 2:
-                strip(s, b, x, 2 * j + shift, 2, count, planes + j, padding, folding)
+            source, target = image + j * gap + shift, planes + kw * s.plane + j
+            if roomy:  # twice, so that the choice is made outside the strip's loop
+                strip(source, target, lines, count, gap, min(LANES, end - j), True, folding)
             else:
-                strip(s, b, x, j * gap + shift, gap, count, planes + j, padding, folding)
+                strip(source, target, lines, count, gap, min(LANES, end - j), False, folding)
             j -= LANES
         if not folding:
-            pad_columns(s, b, x.channels, planes, 0, first, padding)
-            pad_columns(s, b, x.channels, planes, end, b.columns, padding)
+            pad_columns(planes + kw * s.plane, lines, count, 0, first)
+            pad_columns(planes + kw * s.plane, lines, count, end, b.columns)
 
 
 cdef inline void strip(
-    const Layout* s, const Block* b, Images x, Py_ssize_t column, Py_ssize_t gap, Py_ssize_t count,
-    real* planes, real padding, bint folding,
+    real* source, real* target, const Line* lines, Py_ssize_t count, Py_ssize_t gap,
+    Py_ssize_t lanes, bint roomy, bint folding,
 ) noexcept nogil:
-    """One vector's width, all the way down each channel's plane."""
-    cdef Py_ssize_t c, n, r, h, top = b.row * s.stride_h - s.top, pitch = b.images * b.columns
-    cdef Py_ssize_t height = s.height, width = s.width, plane_rows = s.plane_rows
-    cdef Py_ssize_t stored = LANES if b.images == 1 else count  # never spill into another image
-    cdef const Py_ssize_t* row_of = s.row_of
-    cdef real* image
-    cdef real* cell
-    for c in range(x.channels):
-        for n in range(b.images):
-            image = x.data + n * x.apart + c * height * width + column
-            cell = planes + c * s.kw * s.plane + n * b.columns
-            for r in range(plane_rows):
-                h = top + row_of[r]
-                if <size_t>h >= <size_t>height:  # unsigned, so a negative row is too large too
-                    if not folding:
-                        store_part(cell, splat(padding), stored)
-                elif folding:
-                    add_every(image + h * width, gap, load(cell), count)
-                else:
-                    store_part(cell, load_every(image + h * width, gap, count), stored)
-                cell += pitch
+    cdef Py_ssize_t i, touched = WHOLE if roomy else lanes
+    cdef vec v
+    for i in range(count):
+        if folding:
+            v = where(first_lanes(lanes), load(target + lines[i].target), splat(0))
+            add_every(source + lines[i].source, gap, v, touched)
+        else:
+            store(target + lines[i].target, load_every(source + lines[i].source, gap, touched))
 
 
 cdef inline void pad_columns(
-    const Layout* s, const Block* b, Py_ssize_t channels, real* planes, Py_ssize_t first,
-    Py_ssize_t end, real padding,
+    real* plane, const Line* lines, Py_ssize_t count, Py_ssize_t first, Py_ssize_t end
 ) noexcept nogil:
-    cdef Py_ssize_t c, j, line, lines = s.plane_rows * b.images, columns = b.columns
-    cdef real* cell
+    cdef Py_ssize_t i, j
     for j in range(first, end):
-        for c in range(channels):
-            cell = planes + c * s.kw * s.plane + j
-            for line in range(lines):
-                cell[line * columns] = padding
+        for i in range(count):
+            plane[lines[i].target + j] = 0
+
+
+cdef inline void pad_rows(
+    const Layout* s, const Block* b, Py_ssize_t planes, real* cells
+) noexcept nogil:
+    cdef Py_ssize_t r, plane, j, pitch = b.images * b.columns
+    for r in range(s.plane_rows):
+        if not 0 <= b.row * s.stride_h - s.top + s.row_of[r] < s.height:
+            for plane in range(planes):
+                for j from 0 <= j < pitch by LANES:
+                    store_part(cells + plane * s.plane + r * pitch + j, splat(0), pitch - j)

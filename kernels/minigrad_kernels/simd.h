@@ -66,7 +66,8 @@ typedef double wide_real;
 #define CONVERT(v, type) ((type)(v))
 #else
 #define PRIMITIVE static inline __attribute__((always_inline))
-#define VECTOR_OF(type, name, lanes) typedef type name __attribute__((vector_size((lanes) * sizeof(type))))
+#define VECTOR_OF(type, name, lanes) \
+    typedef type name __attribute__((vector_size((lanes) * sizeof(type))))
 #define LANE(v, i) (v)[i]
 #define CONVERT(v, type) __builtin_convertvector(v, type)
 #endif
@@ -82,6 +83,13 @@ VECTOR_OF(lane_bits, bits, LANES);
 #else
 #define X86(name) name##_pd
 #endif
+#endif
+#if defined(HAS_AVX512)
+#define ON_X86(name, arguments, elsewhere) X86(_mm512_##name) arguments
+#elif defined(HAS_AVX2)
+#define ON_X86(name, arguments, elsewhere) X86(_mm256_##name) arguments
+#else
+#define ON_X86(name, arguments, elsewhere) (elsewhere)
 #endif
 
 /* EACH(8, f) is f(0), f(1), ... f(7). SHUFFLE builds a vector from those lanes of a and b. */
@@ -132,131 +140,32 @@ PRIMITIVE ints first_lanes(ptrdiff_t count) {
     ints numbers = {EACH_LANE(ITSELF)};
     return greater(splat_int((lane_int)count), numbers);
 }
-PRIMITIVE ints where_int(ints mask, ints a, ints b) { return (a & mask) | (b & ~mask); }
+/* The lanes i where 0 <= start + i * gap < size. Sizes are below 2^31, so lanes can wrap safely. */
+PRIMITIVE ints within(ptrdiff_t start, ptrdiff_t gap, ptrdiff_t size) {
+    if (gap > 2 || start < -(ptrdiff_t)INT32_MAX || start > INT32_MAX) {
+#define INSIDE(i) -((size_t)(start + i * gap) < (size_t)size)
+        ints inside = {EACH_LANE(INSIDE)};
+        return inside;
+    }
+    bits numbers = {EACH_LANE(ITSELF)};
+    bits cells = splat_bits((lane_bits)start) + numbers * (lane_bits)gap;
+    return greater(splat_bits((lane_bits)size), cells);
+}
+PRIMITIVE ints where_int(ints mask, ints a, ints b) {
+#if defined(HAS_AVX2) /* one instruction, which GCC finds only right after a comparison */
+    if (!__builtin_constant_p(b[0]))
+        return (ints)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)mask);
+#endif
+    return (a & mask) | (b & ~mask);
+}
 PRIMITIVE vec where(ints mask, vec a, vec b) {
     return from_bits((bits)where_int(mask, (ints)as_bits(a), (ints)as_bits(b)));
 }
-PRIMITIVE vec larger(vec a, vec b) { return where(greater(a, b), a, b); }
+PRIMITIVE vec larger(vec a, vec b) { return ON_X86(max, (a, b), where(greater(a, b), a, b)); }
+PRIMITIVE vec smaller(vec a, vec b) { return ON_X86(min, (a, b), where(greater(b, a), a, b)); }
+PRIMITIVE vec to_vec(ints v) { return CONVERT(v, vec); }
 
-/* ---- Loads and stores. None touches memory beyond the `count` numbers that it is given. ---- */
-
-/* Copy fewer than 64 bytes in pieces of fixed size, which need no loop and no call. */
-PRIMITIVE void copy_few(void *to, const void *from, size_t bytes, size_t least, size_t below) {
-    size_t done = 0;
-#define COPY_PIECE(size) \
-    if (size >= least && size < below && (bytes & size)) \
-        memcpy((char *)to + done, (const char *)from + done, size), done += size;
-    COPY_PIECE(32) COPY_PIECE(16) COPY_PIECE(8) COPY_PIECE(4) COPY_PIECE(2) COPY_PIECE(1)
-}
-
-PRIMITIVE vec load(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }
-PRIMITIVE void store(real *p, vec v) { memcpy(p, &v, sizeof v); }
-
-/* Left alone, GCC loads a vector afresh for each use, when loads are what a tile is short of. */
-PRIMITIVE vec in_register(vec v) {
-#if defined(HAS_AVX512) || defined(HAS_AVX2)
-    __asm__("" : "+v"(v));
-#endif
-    return v;
-}
-
-PRIMITIVE vec load_part(const real *p, ptrdiff_t count) {
-    if (count >= LANES) return load(p);
-#if defined(HAS_AVX512)
-    return (vec)X86(_mm512_maskz_loadu)((1u << count) - 1, p);
-#elif defined(HAS_AVX2)
-    return (vec)X86(_mm256_maskload)(p, (__m256i)first_lanes(count));
-#else
-#define IF_THERE(i) (i < count ? p[i] : 0)
-    vec v = {EACH_LANE(IF_THERE)};
-    return v;
-#endif
-}
-
-PRIMITIVE vec load_or(const real *p, ptrdiff_t count, real fill) {
-    return count >= LANES ? load(p) : where(first_lanes(count), load_part(p, count), splat(fill));
-}
-
-PRIMITIVE void store_part(real *p, vec v, ptrdiff_t count) {
-    if (count >= LANES) { store(p, v); return; }
-#if defined(HAS_AVX512)
-    X86(_mm512_mask_storeu)(p, (1u << count) - 1, v);
-#else /* AVX2 has a masked store, but it is very slow on many AMD processors. */
-    real spilled[LANES];
-    store(spilled, v);
-    copy_few(p, spilled, count * REAL_BYTES, REAL_BYTES, VECTOR_BYTES);
-#endif
-}
-
-PRIMITIVE void add_part(real *p, vec v, ptrdiff_t count) {
-    store_part(p, load_part(p, count) + v, count);
-}
-
-/* Every `gap`-th number. A gap of 2, the usual stride, is two whole loads and one shuffle. */
-#define EVEN(i) 2 * i
-#define LOW_SPREAD(i) (i % 2 ? LANES : i / 2)
-#define HIGH_SPREAD(i) (i % 2 ? LANES : (LANES + i) / 2)
-
-PRIMITIVE vec load_every(const real *p, ptrdiff_t gap, ptrdiff_t count) {
-    if (gap == 1) return load_part(p, count);
-    if (gap == 2) {
-        ptrdiff_t span = 2 * count - 1;
-        vec low = load_part(p, span);
-        vec high = span > LANES ? load_part(p + LANES, span - LANES) : splat(0);
-        return PICK(low, high, EVEN);
-    }
-#define STRIDED(i) (i < count ? p[i * gap] : 0)
-    vec v = {EACH_LANE(STRIDED)};
-    return v;
-}
-
-PRIMITIVE void store_every(real *p, ptrdiff_t gap, vec v, ptrdiff_t count) {
-    if (gap == 1) store_part(p, v, count);
-    else for (int i = 0; i < count; i++) p[i * gap] = LANE(v, i);
-}
-
-PRIMITIVE void add_every(real *p, ptrdiff_t gap, vec v, ptrdiff_t count) {
-    if (gap == 1) {
-        add_part(p, v, count);
-    } else if (gap == 2) { /* the numbers in between get + 0 */
-        ptrdiff_t span = 2 * count - 1;
-        add_part(p, PICK(v, splat(0), LOW_SPREAD), span);
-        if (span > LANES) add_part(p + LANES, PICK(v, splat(0), HIGH_SPREAD), span - LANES);
-    } else {
-        for (int i = 0; i < count; i++) p[i * gap] += LANE(v, i);
-    }
-}
-
-/* Small whole numbers, which memory holds in 1 or 4 bytes each. */
-VECTOR_OF(uint8_t, small_bytes, LANES);
-VECTOR_OF(int32_t, small_words, LANES);
-
-PRIMITIVE ints load_ints(const void *p, int size, ptrdiff_t count) {
-    if (count < LANES) {
-#define SMALL(i) (i >= count ? 0 : size == 1 ? ((const uint8_t *)p)[i] : ((const int32_t *)p)[i])
-        ints v = {EACH_LANE(SMALL)};
-        return v;
-    }
-#define BYTE(i) ((const uint8_t *)p)[i]
-#define WORD_AT(i) ((const int32_t *)p)[i]
-    if (size == 1) { ints v = {EACH_LANE(BYTE)}; return v; }
-    ints v = {EACH_LANE(WORD_AT)};
-    return v;
-}
-
-PRIMITIVE void store_ints(void *p, int size, ints v, ptrdiff_t count) {
-    small_words words = CONVERT(v, small_words);
-#if defined(HAS_AVX2) && REAL_BYTES == 4 /* GCC would narrow these one lane at a time */
-    __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), _mm256_extracti128_si256((__m256i)v, 1));
-    __m128i bytes = _mm_packus_epi16(shorts, shorts);
-#else
-    small_bytes bytes = CONVERT(v, small_bytes);
-#endif
-    if (size == 1 && count >= LANES) memcpy(p, &bytes, LANES);
-    else if (size == 1) copy_few(p, &bytes, count, 1, LANES);
-    else if (count >= LANES) memcpy(p, &words, 4 * LANES);
-    else copy_few(p, &words, 4 * count, 4, 4 * LANES);
-}
+#include "simd_memory.h"
 
 /* ---- Across the lanes. Each step combines lanes that are 8, 4, 2 and then 1 apart. ---- */
 
@@ -274,6 +183,34 @@ PRIMITIVE void store_ints(void *p, int size, ints v, ptrdiff_t count) {
 PRIMITIVE real sum_lanes(vec v) { ACROSS(v, PLUS) return LANE(v, 0); }
 PRIMITIVE real max_lanes(vec v) { ACROSS(v, larger) return LANE(v, 0); }
 PRIMITIVE vec reverse_lanes(vec v) { return PICK(v, v, BACKWARDS); }
+
+/* Interleaving the first half of the rows with the second, log2(LANES) times, transposes them. */
+PRIMITIVE void transpose(vec *rows) {
+#if defined(HAS_AVX2) && REAL_BYTES == 4 /* half the work: most shuffles stay in 128 bits */
+    vec t[8];
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < 4; i++) {
+            int a = i / 2 * 4 + i % 2;
+            t[2 * i] = _mm256_unpacklo_ps(rows[a], rows[a + 2]);
+            t[2 * i + 1] = _mm256_unpackhi_ps(rows[a], rows[a + 2]);
+        }
+        for (int i = 0; i < 8; i++) rows[i] = t[i];
+    }
+    for (int i = 0; i < 4; i++) {
+        rows[i] = _mm256_permute2f128_ps(t[i], t[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(t[i], t[i + 4], 0x31);
+    }
+#else
+    vec t[LANES];
+    for (int pass = 1; pass < LANES; pass *= 2) {
+        for (int i = 0; i < LANES / 2; i++) {
+            t[2 * i] = PICK(rows[i], rows[i + LANES / 2], LOW_PAIRS);
+            t[2 * i + 1] = PICK(rows[i], rows[i + LANES / 2], HIGH_PAIRS);
+        }
+        for (int i = 0; i < LANES; i++) rows[i] = t[i];
+    }
+#endif
+}
 
 #include "simd_math.h"
 #endif

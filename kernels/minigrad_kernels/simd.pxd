@@ -20,6 +20,7 @@ cdef extern from "simd.h" nogil:
     ctypedef unsigned int bits  # each lane's bit pattern
     enum:
         LANES
+        WHOLE  # as a count for load_every and add_every: all lanes, and the last gap is there too
         TILE_ROWS
         TILE_VECTORS
     const real LOWEST, HIGHEST
@@ -27,6 +28,7 @@ cdef extern from "simd.h" nogil:
     vec splat(real value)  # the same value in every lane
     ints splat_int(Py_ssize_t value)
     bits splat_bits(unsigned int value)
+    vec to_vec(ints v)
     bits as_bits(vec v)
     vec from_bits(bits b)
     real lane(vec v, int i)
@@ -40,6 +42,8 @@ cdef extern from "simd.h" nogil:
     ints equal_bits "equal" (bits a, bits b)
     ints equal_ints "equal" (ints a, ints b)
     ints is_nan(vec v)
+    ints first_lanes(Py_ssize_t count)
+    ints within(Py_ssize_t start, Py_ssize_t gap, Py_ssize_t size)  # 0 <= start + i * gap < size
     vec where(ints mask, vec a, vec b)
     ints where_int(ints mask, ints a, ints b)
     vec larger(vec a, vec b)  # a if a > b, else b
@@ -54,7 +58,13 @@ cdef extern from "simd.h" nogil:
     vec load_every(const real* p, Py_ssize_t gap, Py_ssize_t count)  # lane i is p[i * gap]
     void store_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
     void add_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
-    ints load_ints(const void* p, int size, Py_ssize_t count)  # from uint8 (size 1) or int32 (4)
+    void store_pairs(real* p, vec even, vec odd, Py_ssize_t count)  # interleaved: 2 * LANES at most
+    void prefetch(const real* p, Py_ssize_t count)  # a hint that these will soon be needed
+    # Lane i is p[at + i * gap] if that is one of p's `length` numbers, and 1 otherwise.
+    vec load_near(const real* p, Py_ssize_t length, Py_ssize_t at, Py_ssize_t gap)
+    # Small whole numbers, which memory holds as uint8 (size 1) or int32 (size 4).
+    ints load_bytes(const unsigned char* p)
+    ints load_ints_near(const void* p, int size, Py_ssize_t length, Py_ssize_t at)
     void store_ints(void* p, int size, ints v, Py_ssize_t count)
 
     vec in_register(vec v)  # v itself, with a hint to keep it rather than load it again
@@ -63,6 +73,8 @@ cdef extern from "simd.h" nogil:
     vec reverse_lanes(vec v)
     vec vsqrt(vec v)
     vec vexp(vec v)
+    vec vlog1p(vec t)  # for t >= 0, or -1
+    void transpose(vec* rows)  # LANES vectors, in place
 
     # The same lanes in double precision. That may take two registers, so the operators have names.
     ctypedef struct wide:

@@ -1,4 +1,4 @@
-/* The second half of simd.h: arithmetic in double precision, and exp. */
+/* Part of simd.h: arithmetic in double precision, and exp and log. */
 
 /* ---- A `wide` holds a vector's lanes as doubles. For float32, that takes two registers. ---- */
 
@@ -33,7 +33,9 @@ PRIMITIVE wide plus(wide a, wide b) { FOR_PARTS a.part[i] += b.part[i]; return a
 PRIMITIVE wide minus(wide a, wide b) { FOR_PARTS a.part[i] -= b.part[i]; return a; }
 PRIMITIVE wide times(wide a, wide b) { FOR_PARTS a.part[i] *= b.part[i]; return a; }
 PRIMITIVE wide over(wide a, wide b) { FOR_PARTS a.part[i] /= b.part[i]; return a; }
-PRIMITIVE wide_real wide_lane(wide w, int i) { return LANE(w.part[i / PART_LANES], i % PART_LANES); }
+PRIMITIVE wide_real wide_lane(wide w, int i) {
+    return LANE(w.part[i / PART_LANES], i % PART_LANES);
+}
 
 PRIMITIVE wide widen(vec v) {
     wide w;
@@ -83,8 +85,10 @@ PRIMITIVE void store_wide(wide_real *p, wide w, ptrdiff_t count) {
 PRIMITIVE wide keep_first(wide w, ptrdiff_t count) {
 #if LANES > 1
     part_ints numbers = {EACH_PART_LANE(ITSELF)};
-    if (count < LANES)
-        FOR_PARTS w.part[i] = (wide_part)((part_ints)w.part[i] & (part_ints)(numbers < (int64_t)count - i * PART_LANES));
+    if (count < LANES) FOR_PARTS {
+        part_ints kept = (part_ints)(numbers < (int64_t)count - i * PART_LANES);
+        w.part[i] = (wide_part)((part_ints)w.part[i] & kept);
+    }
 #endif
     return w;
 }
@@ -120,15 +124,8 @@ PRIMITIVE wide_real wide_sum_lanes(wide w) {
 
 #ifndef MINIGRAD_INT64
 PRIMITIVE vec vsqrt(vec v) {
-#if defined(HAS_AVX512)
-    return X86(_mm512_sqrt)(v);
-#elif defined(HAS_AVX2)
-    return X86(_mm256_sqrt)(v);
-#else
 #define ROOT(i) (REAL_BYTES == 4 ? sqrtf((float)LANE(v, i)) : (real)sqrt(LANE(v, i)))
-    vec roots = {EACH_LANE(ROOT)};
-    return roots;
-#endif
+    return ON_X86(sqrt, (v), (vec){EACH_LANE(ROOT)});
 }
 
 /* exp(x) = 2^n * exp(r), where n is the whole number nearest x / ln 2, and r = x - n ln 2 is so
@@ -140,7 +137,7 @@ PRIMITIVE vec vexp(vec x) {
         1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
     ints vanishes = greater(splat(single ? -104 : -746), x);
     vec most = splat(single ? 89 : 710); /* just enough to overflow */
-    x = where(vanishes, splat(0), where(greater(x, most), most, x));
+    x = where(vanishes, splat(0), smaller(most, x));
 
     /* Adding 1.5 * 2^fraction rounds to a whole number, and leaves that in the lowest bits. */
     vec rounder = splat((real)(1.5 * (double)(1ull << fraction)));
@@ -156,5 +153,20 @@ PRIMITIVE vec vexp(vec x) {
     bits both = as_bits(rounded) - as_bits(rounder) + 2 * bias, half = both >> 1;
     vec result = series * from_bits(half << fraction) * from_bits((both - half) << fraction);
     return where(vanishes, splat(0), result);
+}
+
+/* log(1 + t), for t >= 0 or t = -1. With 1 + t = 2^n * m and m near 1, that is n ln 2 + log m, and
+   log m = 2 (s + s^3 / 3 + s^5 / 5 + ...) for s = (m - 1) / (m + 1). */
+PRIMITIVE vec vlog1p(vec t) {
+    const int single = REAL_BYTES == 4, fraction = single ? 23 : 52;
+    vec u = t + 1, whole = splat((real)(double)(1ull << fraction));
+    bits exponent = (as_bits(u) - as_bits(splat((real)0.7071067811865476))) >> fraction;
+    vec n = from_bits(exponent | as_bits(whole)) - whole;
+    vec m = from_bits(as_bits(u) - (exponent << fraction)), s = (m - 1) / (m + 1);
+    vec series = splat(0);
+    for (int k = single ? 9 : 21; k > 0; k -= 2) series = series * (s * s) + (real)(2. / k);
+    vec lost = (t - (u - 1)) / u; /* what rounding 1 + t dropped */
+    vec result = n * (real)0.6931471805599453 + (s * series + lost);
+    return where(equal(u, splat(0)), splat(LOWEST), where(equal(u, splat(HIGHEST)), u, result));
 }
 #endif

@@ -73,6 +73,7 @@ cdef inline void tile(
     cdef Py_ssize_t k, a_row = p.a_row, a_step = p.a_step
     cdef int r, v
     for r in range(rows):
+        prefetch(p.c + p.c_at[i + r] + j, vectors * LANES)
         for v in range(vectors):
             sums[r][v] = splat(p.bias[i + r] if p.bias else 0)
 

@@ -37,6 +37,7 @@ def optimise(compiler: Any) -> list[str]:
         "-fwrapv",
         "-fno-strict-aliasing",
     ]
+    flags.append("-Wno-tautological-compare")  # x != x finds NaN, and is fine for integers too
     # GCC unrolls a register tile only if asked. -O3 would ask, but doubles the time of a build.
     return flags + ["-fpeel-loops"] * builds(compiler, "int probe;", ["-fpeel-loops", "-Werror"])
 
