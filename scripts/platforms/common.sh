@@ -36,7 +36,9 @@ import sys, tomllib
 with open("pyproject.toml", "rb") as file:
     tables = tomllib.load(file)
 for line in tables["build-system"]["requires"] + tables["project"]["dependencies"]:
-    print(line.replace(">=", "==") if sys.argv[1] == "oldest" else line)
+    if sys.argv[1] == "oldest":  # a bare major version need not have had a release X.0.0
+        line = line.replace(">=", "==") + ("" if "." in line else ".*")
+    print(line)
 print("pytest", "hypothesis", sep="\n")
 PYTHON
 }
