@@ -9,7 +9,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from minigrad.cli import course, info, predict, run, train
+from minigrad.cli import course, info, predict, run, train, tutorials
 from minigrad.cli.terminal import INTERRUPTED, UserError, complain, say
 from minigrad.version import __version__
 
@@ -19,6 +19,7 @@ COMMANDS = [
     train,
     predict,
     run,
+    tutorials,
     course,
     info,
 ]

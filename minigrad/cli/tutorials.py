@@ -1,0 +1,58 @@
+"""`minigrad tutorials`: copy the lessons to a folder of the reader's own."""
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from minigrad.cli.terminal import Subparsers, UserError, say
+from minigrad.files import replacing
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel has the lessons inside the package, and a checkout has them at its root.
+PLACES = (PACKAGE / "course" / "project" / "tutorials", PACKAGE.parent / "tutorials")
+
+
+def add_to(subparsers: Subparsers) -> None:
+    summary = "copy the lessons, which are notebooks, to a folder. No file is ever replaced"
+    parser = subparsers.add_parser("tutorials", help=summary, description=summary)
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="where to put them")
+    parser.set_defaults(handler=tutorials)
+
+
+def tutorials(arguments: argparse.Namespace) -> int:
+    folder: Path = arguments.folder
+    originals = lesson_files()
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Choose another name")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    copied, kept = 0, []
+    for original in originals:
+        target, data = folder / original.name, original.read_bytes()
+        if not os.path.lexists(target):  # a broken link is someone's too
+            with replacing(target) as temporary:
+                temporary.write_bytes(data)
+            copied += 1
+        elif not (target.is_file() and target.read_bytes() == data):
+            kept.append(target.name)
+
+    say(f"Copied {copied} of {len(originals)} files to {folder}.")
+    if kept:
+        say(f"Kept your own {', '.join(kept)}.")
+        say("For a fresh copy of a file, rename yours and run this again.")
+    elif copied < len(originals):
+        say("The others were there already.")
+    quoted = f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
+    say(f"Open them with: jupyter lab {quoted}")
+    say("If that command is missing: pip install jupyterlab Cython setuptools pygments")
+    return 0
+
+
+def lesson_files() -> list[Path]:
+    """The notebooks, with the index and the helpers that go with them."""
+    for place in PLACES:
+        if any(place.glob("01-*.ipynb")):
+            files = (path for path in place.glob("[!.]*") if path.is_file())
+            return sorted(path for path in files if path.suffix in (".ipynb", ".md", ".py"))
+    raise UserError(f"the lessons are missing from {PLACES[0]}. Install minigrad again")
