@@ -13,6 +13,7 @@ from minigrad import dtypes
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.autograd.modes import set_grad_enabled, state
 from minigrad.autograd.node import Node, edge_to
+from minigrad.locks import Lock
 
 if TYPE_CHECKING:
     from minigrad.autograd.node import Edge
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
     Tensors = Tensor | Sequence[Tensor]
     Gradients = Tensor | Sequence[Tensor | None] | None
+
+_accumulating = Lock()
 
 
 def backward(
@@ -40,8 +43,9 @@ def backward(
             inputs = _listed(inputs)
             grads = grad(tensors, inputs, grad_tensors, retain_graph, create_graph, True)
             leaves = {t: g for t, g in zip(inputs, grads, strict=True) if g is not None}
-        for leaf in list(leaves):
-            accumulate(leaf, leaves.pop(leaf))
+        with _accumulating:  # threads may share a parameter
+            for leaf in list(leaves):
+                accumulate(leaf, leaves.pop(leaf))
 
 
 def grad(
@@ -79,17 +83,17 @@ def _propagate(
     grads: dict[Any, list] = {}  # for each node or leaf reached, a gradient for each output
     queue: list[tuple[int, Node]] = []
 
-    def send(edge: Edge, grad: Tensor) -> None:
-        source, index = edge[:2]
-        slots = grads.get(source)
-        if slots is None:
-            if type(source) is Node:
+    def send(gradients: list[tuple[Edge, Tensor]]) -> None:
+        for (source, index, _, _), grad in gradients:
+            slots = grads.get(source)
+            if slots is None and type(source) is Node:
                 heapq.heappush(queue, (-source._birth, source))
-            slots = grads[source] = [None] * (len(source._outputs) if type(source) is Node else 1)
-        slots[index] = grad if slots[index] is None else slots[index] + grad
+                slots = grads[source] = [None] * len(source._outputs)
+            elif slots is None:
+                slots = grads[source] = [None]
+            slots[index] = grad if slots[index] is None else slots[index] + grad
 
-    for edge, seed in seeds:
-        send(edge, seed)
+    send(seeds)
     # Whatever used a node's result is newer than the node. So when the newest node's turn comes,
     # its gradient is complete, and no recursion or sorting of the whole graph is needed.
     while queue:
@@ -99,8 +103,7 @@ def _propagate(
             for index, hooks in node._hooks.items():
                 slots[index] = _run_hooks(hooks, slots[index])
         if useful is None or node in useful:
-            for edge, result in _differentiate(node, slots):
-                send(edge, result)
+            send(_differentiate(node, slots))
             if not keep and node._saved:
                 node._saved = None
     for leaf, slots in grads.items():
@@ -125,11 +128,11 @@ def _differentiate(node: Node, grads: list) -> list[tuple[Edge, Tensor]]:
             f"{node.name()} returned {len(results)} gradients, but its forward took {count} "
             f"arguments. Return one for each, None where there is no gradient."
         )
-    return [
-        (edge, _fit(result, edge, node))
-        for edge, result in zip(node._edges, results, strict=False)
-        if edge is not None and result is not None
-    ]
+    gradients = []
+    for i, edge in enumerate(node._edges):
+        if edge is not None and results[i] is not None:
+            gradients.append((edge, _fit(results[i], edge, node)))
+    return gradients
 
 
 def _fit(grad: Any, edge: Edge, node: Node) -> Tensor:

@@ -13,6 +13,8 @@ from minigrad.autograd.node import Node, edge_to
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
+_NUMPY = (np.ndarray, np.generic)
+
 
 class Function:
     """Subclass this to define an op, and call it with `apply`. Every built-in op is one.
@@ -41,12 +43,7 @@ class Function:
     def apply(cls, *args: Any) -> Any:
         """Run forward, and record the call if any argument needs a gradient."""
         recording = state.recording
-        if recording:
-            edges = [edge_to(arg) if is_tensor(arg) else None for arg in args]
-        else:
-            edges = [None] * len(args)
-        ctx = Node(cls, edges)
-
+        ctx = Node(cls, list(map(edge_to, args)) if recording else [None] * len(args))
         state.recording = False
         try:
             forward = cls.forward if cls.setup_context is None else cls._forward_then_setup
@@ -54,15 +51,16 @@ class Function:
         finally:
             state.recording = recording
 
-        recorded = recording and any(edges)
+        recorded = recording and any(ctx._edges)
         if isinstance(result, tuple):
             result = tuple(_finish(ctx, item, i, args, recorded) for i, item in enumerate(result))
             ctx._outputs = [(t.shape, t._array.dtype) if is_tensor(t) else None for t in result]
         else:
             result = _finish(ctx, result, 0, args, recorded)
-        if recorded:
-            ctx._saved = list(map(ctx._pack, ctx._to_save))
-            ctx._to_save = ctx._dirty = ctx._constant = ()
+        if recorded and ctx._to_save:
+            ctx._saved, ctx._to_save = list(map(ctx._pack, ctx._to_save)), ()
+        if ctx._dirty or ctx._constant:
+            ctx._dirty = ctx._constant = ()  # a node that held its results would be a cycle
         return result
 
     @classmethod
@@ -74,16 +72,16 @@ class Function:
 
 def _finish(ctx: Node, result: Any, index: int, args: tuple, recorded: bool) -> Any:
     """Make one result of forward a tensor, whose history is output `index` of `ctx`."""
-    if isinstance(result, (np.ndarray, np.generic)):
+    if isinstance(result, _NUMPY):
         result = wrap(result)
-    elif not is_tensor(result) or _among(result, ctx._constant):
+    elif not is_tensor(result) or (ctx._constant and _among(result, ctx._constant)):
         return result
-    elif _among(result, ctx._dirty):
+    elif ctx._dirty and _among(result, ctx._dirty):
         return _finish_edit(ctx, result, index, recorded)
     elif result._requires_grad or _among(result, args):
         with no_grad():  # a second tensor on the same memory, so the first keeps its history
             result = result.view_as(result)
-    if recorded and result.dtype.is_floating_point:
+    if recorded and result._array.dtype.kind not in "biu":  # booleans and integers have no gradient
         result._requires_grad, result._node, result._index = True, ctx, index
     return result
 

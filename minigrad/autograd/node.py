@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.knot import wrap
+from minigrad.autograd.knot import is_tensor, wrap
 
 if TYPE_CHECKING:
     from minigrad.autograd.function import Function
@@ -50,8 +50,10 @@ class Node:
 
     def name(self) -> str:
         """The op's name as PyTorch prints it, such as "MulBackward0"."""
-        built_in = self._function.__module__.startswith("minigrad.")
-        return f"{self._function.__name__}Backward{'0' if built_in else ''}"
+        name, built_in = self._function.__name__, self._function.__module__.startswith("minigrad.")
+        if built_in:
+            return name if "Backward" in name else f"{name}Backward0"
+        return f"{name}Backward"
 
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"
@@ -144,8 +146,10 @@ class AccumulateGrad:
         return f"<AccumulateGrad object at {id(self.variable):#x}>"
 
 
-def edge_to(tensor: Tensor) -> Edge | None:
-    """Where the gradient of `tensor` has to go, if anywhere."""
+def edge_to(tensor: Any) -> Edge | None:
+    """Where the gradient of an op's argument has to go, if anywhere."""
+    if not is_tensor(tensor):
+        return None
     if tensor._view is not None:
         tensor._view.catch_up(tensor)
     if not tensor._requires_grad:

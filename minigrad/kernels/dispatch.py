@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import threading
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import minigrad_kernels
+from minigrad.locks import Lock
 from minigrad.version import __version__
 from minigrad_kernels import loader, threads
 
@@ -24,10 +25,16 @@ if minigrad_kernels.__version__ != __version__:
     )
 
 
+def _refusal(message: str) -> BaseException:
+    """A bad setting stops the import, where the `minigrad` command cannot catch it yet."""
+    command = os.path.splitext(os.path.basename(sys.argv[0] if sys.argv else ""))[0]
+    return SystemExit(f"minigrad: {message}") if command == "minigrad" else RuntimeError(message)
+
+
 def _setting(variable: str, choices: tuple[str, ...]) -> str | None:
     value = os.environ.get(variable) or None
     if value is not None and value not in choices:
-        raise RuntimeError(f"{variable} must be one of {', '.join(choices)}, not {value!r}")
+        raise _refusal(f"{variable} must be one of {', '.join(choices)}, not {value!r}")
     return value
 
 
@@ -35,7 +42,7 @@ def _choose_simd() -> str | None:
     available = loader.instruction_sets()
     asked = _setting("MINIGRAD_SIMD", loader.INSTRUCTION_SETS)
     if asked and asked not in available:
-        raise RuntimeError(
+        raise _refusal(
             f"MINIGRAD_SIMD={asked} cannot run here. This processor and this build have: "
             f"{', '.join(available) or 'none, since the kernels were not compiled'}."
         )
@@ -43,8 +50,8 @@ def _choose_simd() -> str | None:
 
 
 _NOT_COMPILED = (
-    "minigrad's kernels were not compiled, so it runs on their Python twins, which are thousands of "
-    "times slower. Install a C compiler, then install minigrad again."
+    "minigrad's kernels were not compiled, so it runs on their Python twins, which are thousands "
+    "of times slower. Install a C compiler, then install minigrad again."
 )
 _NO_OPENMP = (
     "minigrad's kernels were compiled without OpenMP, so they use one core. Install OpenMP (macOS: "
@@ -56,7 +63,7 @@ _NO_OPENMP = (
 def _choose_version() -> str:
     asked = _setting("MINIGRAD_KERNELS", ("cython", "python"))
     if asked == "cython" and not loader.COMPILED:
-        raise RuntimeError(f"MINIGRAD_KERNELS=cython, but {_NOT_COMPILED}")
+        raise _refusal(f"MINIGRAD_KERNELS=cython, but {_NOT_COMPILED}")
     if not asked and not loader.COMPILED:
         warnings.warn(_NOT_COMPILED, RuntimeWarning, stacklevel=2)
     elif asked != "python" and not loader.OPENMP and threads.get() > 1:
@@ -69,7 +76,7 @@ SIMD = _choose_simd()
 # Each `with` block adds a layer: "cython", "python", or kernels by name, which outrank both.
 _layers: dict[object, str | Mapping[str, Kernel]] = {None: _choose_version()}
 _chosen: dict[str, Kernel] = {}
-_changing = threading.Lock()
+_changing = Lock()
 
 
 def run(twin: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:

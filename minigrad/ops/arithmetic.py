@@ -11,7 +11,7 @@ from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
 from minigrad.ops.checks import check_tensors
 from minigrad.ops.piecewise import Staircase, where
-from minigrad.ops.promotion import as_operand, elementwise, result_type, rounded_once
+from minigrad.ops.promotion import arithmetic, as_operand, elementwise, result_type, rounded_once
 
 if TYPE_CHECKING:
     from minigrad.ops.promotion import Operand
@@ -141,14 +141,14 @@ def _divisor(b: Tensor) -> np.ndarray:
 def add(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """input + alpha * other"""
     if type(alpha) is int and alpha == 1:
-        return elementwise(Add, input, other)
+        return arithmetic(Add, np.add, input, other)
     return _with_alpha(Add, input, other, alpha)
 
 
 def sub(input: Operand, other: Operand, *, alpha: float = 1) -> Tensor:
     """input - alpha * other"""
     if type(alpha) is int and alpha == 1:
-        return elementwise(Sub, input, other)
+        return arithmetic(Sub, np.subtract, input, other)
     return _with_alpha(Sub, input, other, alpha)
 
 
@@ -167,13 +167,13 @@ def _with_alpha(op: type[Function], input: Operand, other: Operand, alpha: float
 
 def mul(input: Operand, other: Operand) -> Tensor:
     """input * other"""
-    return elementwise(Mul, input, other)
+    return arithmetic(Mul, np.multiply, input, other)
 
 
 def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """input / other. Integers give floats, unless `rounding_mode` is "floor" or "trunc"."""
     if rounding_mode is None:
-        return elementwise(Div, input, other, floating=True)
+        return arithmetic(Div, np.divide, input, other, floating=True)
     if rounding_mode not in ("floor", "trunc"):
         raise RuntimeError(f"div: rounding_mode is None, 'floor' or 'trunc', not {rounding_mode!r}")
     return elementwise(FloorDivide if rounding_mode == "floor" else TruncDivide, input, other)

@@ -11,6 +11,7 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function
 from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.modes import run_step, state
 from minigrad.autograd.tracked import Tracked
 from minigrad.ops.cast import cast, widen
 from minigrad_kernels.memory import WORKSPACE
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _NUMBERS = (float, int)
+_PLAIN = {pair for d in (_FLOAT32, _FLOAT64) for pair in ((d, d), (d, None), (None, d))}
 
 
 def elementwise(op: type[Function], *operands: Operand, floating: bool = False) -> Tensor:
@@ -42,6 +44,24 @@ def elementwise(op: type[Function], *operands: Operand, floating: bool = False) 
         broadcast_shapes(*(tensor.shape for tensor in tensors))  # explains, if that was the cause
         raise
     return cast(result, dtype) if dtype and result.dtype.is_floating_point else result
+
+
+def arithmetic(
+    op: type[Function], ufunc: np.ufunc, a: Any, b: Any, floating: bool = False
+) -> Tensor:
+    """`elementwise` for the four operations, of which every backward is made.
+
+    When there is nothing to record, to promote or to watch, `ufunc` is all that `op` comes to.
+    """
+    if not state.recording and state.run_step is run_step:
+        x = a._array if isinstance(a, Tracked) else a if type(a) in _NUMBERS else None
+        y = b._array if isinstance(b, Tracked) else b if type(b) in _NUMBERS else None
+        if (getattr(x, "dtype", None), getattr(y, "dtype", None)) in _PLAIN:
+            try:
+                return wrap(WORKSPACE.copy().run(ufunc, x, y))
+            except (ValueError, TypeError, OverflowError):
+                pass  # the long way explains
+    return elementwise(op, a, b, floating=floating)
 
 
 def _checked_type(operands: tuple) -> dtypes.dtype:

@@ -10,7 +10,8 @@ import numpy as np
 
 from minigrad import kernels
 from minigrad.autograd.function import Function, Node
-from minigrad.autograd.knot import wrap
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.modes import is_grad_enabled
 from minigrad.ops.cast import dense
 from minigrad.ops.checks import check_not_bool, check_tensors
 from minigrad.ops.inplace import in_place
@@ -29,9 +30,9 @@ class Relu(Function):
         return y
 
     @staticmethod
-    def backward(ctx: Node, grad: Tensor) -> Tensor:
+    def backward(ctx: Node, grad: Tensor) -> Tensor | np.ndarray:
         (y,) = ctx.saved_tensors
-        return Threshold.apply(grad, y.detach())
+        return Threshold.apply(grad, y.detach()) if is_grad_enabled() else _gated(grad, y)
 
 
 class Threshold(Function):
@@ -40,12 +41,16 @@ class Threshold(Function):
     @staticmethod
     def forward(ctx: Node, grad: Tensor, y: Tensor) -> np.ndarray:
         ctx.save_for_backward(y)
-        dx = kernels.run(twins.relu_backward, dense(grad).ravel(), dense(y).ravel())
-        return dx.reshape(y.numpy().shape)
+        return _gated(grad, y)
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         return Threshold.apply(grad, *ctx.saved_tensors), None
+
+
+def _gated(grad: Tensor, y: Tensor) -> np.ndarray:
+    values = dense(grad)
+    return kernels.run(twins.relu_backward, values.ravel(), dense(y).ravel()).reshape(values.shape)
 
 
 class Erf(Function):
@@ -62,9 +67,11 @@ class Erf(Function):
 
 def relu(input: Tensor) -> Tensor:
     """max(input, 0)"""
+    if is_tensor(input) and input.dtype.is_floating_point:
+        return elementwise(Relu, input)
     check_tensors("relu", input=input)
     check_not_bool("relu", input, RuntimeError)
-    return elementwise(Relu, input) if input.dtype.is_floating_point else input.clamp(min=0)
+    return input.clamp(min=0)
 
 
 def erf(input: Tensor) -> Tensor:
