@@ -35,8 +35,8 @@ from minigrad.ops.creation import (
 )
 from minigrad.ops.einsum import einsum
 from minigrad.ops.elementwise import (
-    atan, cos, exp, expm1, log, log1p, log2, log10, reciprocal, rsqrt, sigmoid, sin, sqrt, tan,
-    tanh,
+    acos, asin, atan, cos, cosh, exp, expm1, log, log1p, log2, log10, reciprocal, rsqrt, sigmoid,
+    sin, sinh, sqrt, tan, tanh,
 )
 from minigrad.ops.extremes import amax, amin, argmax, argmin, max, min
 from minigrad.ops.gather import gather, index_select, scatter_add
@@ -81,6 +81,7 @@ from minigrad.random import (
     Generator, default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state,
 )
 from minigrad.size import Size
+from minigrad.switches import set_float32_matmul_precision, use_deterministic_algorithms
 from minigrad.threads import get_num_threads, set_num_threads
 from minigrad.version import __version__
 from minigrad.ops.convert import TensorType as _TensorType
@@ -89,15 +90,15 @@ from minigrad.missing import explain_missing as _explain_missing
 
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "Generator", "IntTensor",
-    "LongTensor", "Size", "Tensor", "__version__", "abs", "accelerator", "add", "addcdiv",
+    "LongTensor", "Size", "Tensor", "__version__", "abs", "accelerator", "acos", "add", "addcdiv",
     "addcmul", "alias_torch", "all", "allclose", "amax", "amin", "any", "arange", "argmax",
-    "argmin", "argsort", "as_tensor", "atan", "autograd", "avg_pool1d", "avg_pool2d", "avg_pool3d",
-    "backends", "bernoulli", "bfloat16", "bincount", "bitwise_and", "bitwise_not", "bitwise_or",
-    "bitwise_xor", "bmm", "bool", "broadcast_tensors", "broadcast_to", "cat", "ceil", "chunk",
-    "clamp", "clamp_max", "clamp_min", "clip", "clone", "concat", "concatenate", "conv1d", "conv2d",
-    "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "cos", "count_nonzero",
-    "cuda", "cummax", "cummin", "cumprod", "cumsum", "default_generator", "device", "diag",
-    "diagonal", "div", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like",
+    "argmin", "argsort", "as_tensor", "asin", "atan", "autograd", "avg_pool1d", "avg_pool2d",
+    "avg_pool3d", "backends", "bernoulli", "bfloat16", "bincount", "bitwise_and", "bitwise_not",
+    "bitwise_or", "bitwise_xor", "bmm", "bool", "broadcast_tensors", "broadcast_to", "cat", "ceil",
+    "chunk", "clamp", "clamp_max", "clamp_min", "clip", "clone", "concat", "concatenate", "conv1d",
+    "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "cos", "cosh",
+    "count_nonzero", "cuda", "cummax", "cummin", "cumprod", "cumsum", "default_generator", "device",
+    "diag", "diagonal", "div", "dot", "double", "dtype", "e", "einsum", "empty", "empty_like",
     "enable_grad", "eq", "equal", "erf", "exp", "expm1", "eye", "finfo", "flatten", "flip", "float",
     "float16", "float32", "float64", "floor", "floor_divide", "from_dlpack", "from_numpy", "full",
     "full_like", "gather", "ge", "get_default_device", "get_default_dtype", "get_num_threads",
@@ -113,14 +114,14 @@ __all__ = [
     "pow", "prod", "profile", "promote_types", "rand", "rand_like", "randint", "randint_like",
     "randn", "randn_like", "random", "randperm", "reciprocal", "relu", "relu_", "remainder",
     "repeat_interleave", "reshape", "result_type", "roll", "round", "rsqrt", "save", "scatter",
-    "scatter_add", "seed", "select", "set_default_device", "set_default_dtype", "set_grad_enabled",
-    "set_num_threads", "set_printoptions", "set_rng_state", "short", "sigmoid", "sign", "sin",
-    "softmax", "sort", "split", "sqrt", "square", "squeeze", "stack", "std", "std_mean", "sub",
-    "sum", "summary", "swapaxes", "t", "tan", "tanh", "tensor", "tile", "topk", "trace",
-    "transpose", "tril", "triu", "trunc", "uint8", "unbind", "unflatten", "unique", "unsqueeze",
-    "utils", "var", "var_mean", "vision", "viz", "vstack", "where", "window_max", "window_mean",
-    "window_min", "window_prod", "window_scatter_max", "window_scatter_min", "window_sum", "zeros",
-    "zeros_like",
+    "scatter_add", "seed", "select", "set_default_device", "set_default_dtype",
+    "set_float32_matmul_precision", "set_grad_enabled", "set_num_threads", "set_printoptions",
+    "set_rng_state", "short", "sigmoid", "sign", "sin", "sinh", "softmax", "sort", "split", "sqrt",
+    "square", "squeeze", "stack", "std", "std_mean", "sub", "sum", "summary", "swapaxes", "t",
+    "tan", "tanh", "tensor", "tile", "topk", "trace", "transpose", "tril", "triu", "trunc", "uint8",
+    "unbind", "unflatten", "unique", "unsqueeze", "use_deterministic_algorithms", "utils", "var",
+    "var_mean", "vision", "viz", "vstack", "where", "window_max", "window_mean", "window_min",
+    "window_prod", "window_scatter_max", "window_scatter_min", "window_sum", "zeros", "zeros_like",
 ]
 # fmt: on
 

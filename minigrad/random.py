@@ -16,7 +16,7 @@ from minigrad_kernels import random as stream
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
-__all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+__all__ = ["get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 _WORDS = 624  # in the twister's state
 

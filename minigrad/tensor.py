@@ -38,6 +38,7 @@ from minigrad.ops import relu as rectifying
 from minigrad.ops import shape as shaping
 from minigrad.ops import softmax as softening
 from minigrad.ops.inplace import in_place
+from minigrad.ops.naming import number_minus
 from minigrad.ops.promotion import as_operator
 from minigrad.size import Size
 
@@ -148,7 +149,7 @@ class Tensor(Tracked):
     remainder = __mod__ = arithmetic.remainder
     neg = __neg__ = arithmetic.neg
     __pos__ = arithmetic.positive
-    __rsub__ = as_operator(arithmetic.sub, swap=True)
+    __rsub__ = as_operator(number_minus, swap=True)
     __rtruediv__ = as_operator(arithmetic.div, swap=True)
     __rpow__ = as_operator(arithmetic.pow, swap=True)
     __rfloordiv__ = as_operator(arithmetic.floor_divide, swap=True)
@@ -183,7 +184,11 @@ class Tensor(Tracked):
     sin = elementwise.sin
     cos = elementwise.cos
     tan = elementwise.tan
+    asin = elementwise.asin
+    acos = elementwise.acos
     atan = elementwise.atan
+    sinh = elementwise.sinh
+    cosh = elementwise.cosh
     tanh = elementwise.tanh
     sigmoid = elementwise.sigmoid
     erf = rectifying.erf

@@ -71,6 +71,7 @@ DIFFERENTIABLE = lines("""
     m.exp(x), m.expm1(x), m.log(p), m.log1p(p), m.log2(p), m.log10(p), s.exp(), e.exp()
     m.sqrt(p), m.rsqrt(p), m.reciprocal(p)
     m.sin(x), m.cos(x), m.tan(x / 4), m.atan(x), m.tanh(x), m.sigmoid(x)
+    m.asin(x.tanh() / 2), m.acos(x.tanh() / 2), m.sinh(x), m.cosh(x)
     m.abs(x), abs(s), m.sign(x), m.floor(x), m.ceil(x), m.trunc(x), m.round(x)
     x.round(decimals=1)
     m.maximum(x, y), m.minimum(x, v), x.maximum(s), m.max(x, y), m.min(x, y)

@@ -164,3 +164,18 @@ def test_the_thread_count_can_be_set():
 )
 def test_repr(tensor, text):
     assert repr(tensor) == str(tensor) == text
+
+
+def test_a_node_prints_under_pytorchs_name_and_leaves_its_input_alone():
+    h = mg.ones(2, 2, requires_grad=True).exp()
+    results = h.sum(0), 1 - h, h[0] @ h[1], mg.nn.functional.mse_loss(h, h), h
+    names = ["SumBackward1", "RsubBackward1", "DotBackward0", "MseLossBackward0", "ExpBackward0"]
+    assert [y.grad_fn.name() for y in results] == names
+    assert h.detach().sum(0).grad_fn is None
+
+
+def test_old_spellings_and_switches_refuse_bad_arguments():
+    with pytest.raises(TypeError, match="takes a Tensor, not list"):
+        mg.autograd.Variable([1.0])
+    with pytest.raises(ValueError, match="not 'low'"):
+        mg.set_float32_matmul_precision("low")

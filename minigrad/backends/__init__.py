@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from minigrad.backends import cudnn, mps
+from minigrad.backends import cuda, cudnn, mps
 from minigrad.missing import explain_missing
 
-__all__ = ["cudnn", "mps"]
+__all__ = ["cuda", "cudnn", "mps"]
 
 if not TYPE_CHECKING:
     __getattr__ = explain_missing(__name__)

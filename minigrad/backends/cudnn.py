@@ -2,8 +2,9 @@
 
 from minigrad.cuda import is_available
 
-__all__ = ["benchmark", "deterministic", "enabled", "is_available"]
+__all__ = ["allow_tf32", "benchmark", "deterministic", "enabled", "is_available"]
 
+allow_tf32 = True
 benchmark = False
 deterministic = False
 enabled = True

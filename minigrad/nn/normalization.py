@@ -17,6 +17,7 @@ from minigrad.nn.functional.arguments import Sizes, each_axis
 from minigrad.nn.module import Module
 from minigrad.nn.parameter import Parameter
 from minigrad.ops.creation import ones, zeros
+from minigrad.ops.naming import printed_as
 from minigrad.tensor import Tensor
 
 
@@ -115,7 +116,7 @@ class BatchNormLayer(NormLayer):
         )
         if learning:
             count.add_(1)
-        return output
+        return printed_as("NativeBatchNormBackward0", output)
 
     def _check_input(self, input: Tensor) -> None:
         if input.ndim not in self.ndims:
@@ -175,7 +176,8 @@ class LayerNorm(NormLayer):
         self.elementwise_affine = elementwise_affine
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+        output = F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+        return printed_as("NativeLayerNormBackward0", output)
 
     def extra_repr(self) -> str:
         settings = self._settings("eps", "elementwise_affine")
@@ -210,7 +212,8 @@ class GroupNorm(NormLayer):
         self.affine = affine
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+        output = F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+        return printed_as("NativeGroupNormBackward0", output)
 
     def extra_repr(self) -> str:
         settings = self._settings("eps", "affine")

@@ -162,7 +162,7 @@ class RecurrentLayer(Recurrent):
                 output, end = self._sweep(x, start, f"_l{layer}{way}", reverse=bool(way))
                 outputs.append(output)
                 last.append(end)
-            x = cat(outputs, -1)
+            x = cat(outputs, -1) if self.bidirectional else outputs[0]
         state = tuple(stack(parts) for parts in zip(*last, strict=True))
         return x.transpose(0, 1) if swap else x, state if self.has_memory else state[0]
 

@@ -18,6 +18,8 @@ from minigrad.autograd.function import Function, Node
 from minigrad.ops.cast import cast, dense, widen
 from minigrad.ops.checks import check_not_bool, check_room, check_same_dtype, check_tensors, whole
 from minigrad.ops.gather import Gather, ScatterAdd
+from minigrad.ops.naming import printed_as
+from minigrad.ops.reduce import Sum
 from minigrad.ops.sliding import (
     Sizes,
     check_images,
@@ -51,7 +53,8 @@ class Convolution(Function):
         x, weight = ctx.saved_tensors
         dx = None if weight is None else ConvolutionInput.apply(grad, weight, *ctx.geometry)
         dweight = None if x is None else ConvolutionWeight.apply(grad, x, *ctx.geometry)
-        return dx, dweight, grad.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None, None, None
+        dbias = Sum.apply(grad, (0, 2, 3), False) if ctx.needs_input_grad[2] else None
+        return dx, dweight, dbias, None, None
 
 
 class ConvolutionInput(Function):
@@ -174,6 +177,7 @@ def conv_transpose(
             x = Gather.apply(x, 2 + axis, pads[axis] + np.arange(shape[axis]))
     if bias is not None:
         x = x + widen(bias).reshape(bias.shape[0], *[1] * rank)
+    x = printed_as("ConvolutionBackward0", x)
     return cast(x if input.ndim == rank + 2 else x[0], input.dtype)
 
 

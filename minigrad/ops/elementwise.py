@@ -223,6 +223,40 @@ def tan(input: Tensor) -> Tensor:
     return elementwise(Tan, input, floating=True)
 
 
+class Asin(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> np.ndarray:
+        ctx.save_for_backward(x)
+        return np.arcsin(x.numpy())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return grad * rsqrt(1 - x * x)
+
+
+def asin(input: Tensor) -> Tensor:
+    """The angle, in radians, whose sine is `input`."""
+    return elementwise(Asin, input, floating=True)
+
+
+class Acos(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> np.ndarray:
+        ctx.save_for_backward(x)
+        return np.arccos(x.numpy())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return -grad * rsqrt(1 - x * x)
+
+
+def acos(input: Tensor) -> Tensor:
+    """The angle, in radians, whose cosine is `input`."""
+    return elementwise(Acos, input, floating=True)
+
+
 class Atan(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor) -> np.ndarray:
@@ -238,6 +272,40 @@ class Atan(Function):
 def atan(input: Tensor) -> Tensor:
     """The angle, in radians, whose tangent is `input`."""
     return elementwise(Atan, input, floating=True)
+
+
+class Sinh(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> np.ndarray:
+        ctx.save_for_backward(x)
+        return np.sinh(x.numpy())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return grad * cosh(x)
+
+
+def sinh(input: Tensor) -> Tensor:
+    """(eˣ - e⁻ˣ) / 2"""
+    return elementwise(Sinh, input, floating=True)
+
+
+class Cosh(Function):
+    @staticmethod
+    def forward(ctx: Node, x: Tensor) -> np.ndarray:
+        ctx.save_for_backward(x)
+        return np.cosh(x.numpy())
+
+    @staticmethod
+    def backward(ctx: Node, grad: Tensor) -> Tensor:
+        (x,) = ctx.saved_tensors
+        return grad * sinh(x)
+
+
+def cosh(input: Tensor) -> Tensor:
+    """(eˣ + e⁻ˣ) / 2"""
+    return elementwise(Cosh, input, floating=True)
 
 
 class Tanh(Function):

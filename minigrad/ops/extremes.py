@@ -14,6 +14,7 @@ from minigrad.ops.cast import widen
 from minigrad.ops.checks import Dims, axes_for, check_not_bool, check_tensors, numpy_spelling
 from minigrad.ops.gather import ScatterAdd
 from minigrad.ops.lines import lines, merged, narrowed, reduced, runs
+from minigrad.ops.naming import printed_as
 from minigrad.ops.results import Indexed
 from minigrad_kernels import reduce as twins
 
@@ -104,8 +105,10 @@ def _index(op: str, largest: bool, input: Tensor, dim: Dims, keepdim: bool) -> T
 def _overloaded(op: str, largest: bool, input: Tensor, dim: Any, keepdim: bool, other: Any) -> Any:
     if is_tensor(dim) and other is None:
         dim, other = None, dim
+    if other is None and dim is None:
+        return printed_as(f"{op.title()}Backward1", _value(op, largest, input, dim, keepdim))
     if other is None:
-        return (_value if dim is None else _indexed)(op, largest, input, dim, keepdim)
+        return _indexed(op, largest, input, dim, keepdim)
     if dim is not None or keepdim:
         raise TypeError(f"{op}: with an other tensor it is elementwise, and has no dim or keepdim")
     check_tensors(op, other=other)

@@ -11,11 +11,15 @@ from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import check_not_bool, check_same_dtype, check_tensors
+from minigrad.ops.naming import printed_as
 from minigrad.ops.promotion import broadcast_shapes
+from minigrad.ops.reduce import Sum
 from minigrad_kernels import matmul as twins
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
+
+RANKS_TO_NAME = {(1, 1): "DotBackward0", (2, 1): "MvBackward0", (1, 2): "SqueezeBackward4"}
 
 
 def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -57,7 +61,7 @@ class Addmm(Function):
         x, weight = ctx.saved_tensors
         dx = None if weight is None else Mm.apply(grad, weight)
         dweight = None if x is None else Mm.apply(grad.transpose(0, 1), x)
-        return dx, dweight, grad
+        return dx, dweight, Sum.apply(grad, (0,), False) if ctx.needs_input_grad[2] else None
 
 
 def matmul(input: Tensor, other: Tensor) -> Tensor:
@@ -83,7 +87,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         a, b = (x.expand(*batch, -1, -1).reshape(math.prod(batch), *x.shape[-2:]) for x in (a, b))
         y = Mm.apply(a, b)
     shape = (*batch, *input.shape[-2:-1], *other.shape[1:][-1:])  # less a vector's added axis
-    return cast(y if y.shape == shape else y.reshape(shape), input.dtype)
+    y = y if y.shape == shape else y.reshape(shape)
+    name = RANKS_TO_NAME.get((input.ndim, other.ndim), "UnsafeViewBackward0")
+    return cast(printed_as(name, y), input.dtype)
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -97,6 +103,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     shape = (*input.shape[:-1], *weight.shape[:-1])
     if w.ndim == 2 and (b is None or b.shape == shape[-1:]):
         y = Addmm.apply(_rows(x), w, b)
+        y = printed_as("MmBackward0", y) if b is None else y
         return cast(y if x.ndim == 2 else y.reshape(shape), input.dtype)
     try:  # the rare shapes: one row of weights, or a bias that broadcasts
         b = None if b is None else b.expand(shape)

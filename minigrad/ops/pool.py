@@ -18,6 +18,7 @@ from minigrad.autograd.knot import wrap
 from minigrad.ops.cast import cast, dense, widen
 from minigrad.ops.checks import check_not_bool, whole
 from minigrad.ops.gather import Gather
+from minigrad.ops.naming import printed_as
 from minigrad.ops.sliding import (
     Sizes,
     check_images,
@@ -122,6 +123,7 @@ def max_pool(
         if cells is not None:  # the cells' numbers follow the winners
             cells = _at_winners(_as_images(cells, plane), winner, plane)
     shape = (*input.shape[:-rank], *window.output_shape)
+    y = printed_as("MaxPool2DWithIndicesBackward0", y)
     y = cast(y if y.shape == shape else y.reshape(shape), input.dtype)
     return y if cells is None else (y, cells.reshape(shape))
 

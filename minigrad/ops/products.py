@@ -14,6 +14,7 @@ from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import numpy_spelling
 from minigrad.ops.lines import reduced
 from minigrad.ops.matmul import matmul
+from minigrad.ops.naming import printed_as
 from minigrad.ops.piecewise import where
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def bmm(input: Tensor, mat2: Tensor) -> Tensor:
     _check_ranks("bmm", input, mat2, (3, 3))
     if len(input) != len(mat2):
         raise RuntimeError(f"bmm: the batches have {len(input)} and {len(mat2)} matrices")
-    return matmul(input, mat2)
+    return printed_as("BmmBackward0", matmul(input, mat2))
 
 
 def outer(input: Tensor, vec2: Tensor) -> Tensor:

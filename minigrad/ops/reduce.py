@@ -16,6 +16,7 @@ from minigrad.ops.axes import around
 from minigrad.ops.cast import cast
 from minigrad.ops.checks import Dims, axes_for, check_floating, dtype_for, numpy_spelling
 from minigrad.ops.lines import lines, merged, narrowed, reduced, runs
+from minigrad.ops.naming import printed_as
 from minigrad.ops.scan import accumulated, cumprod
 from minigrad.ops.softmax import softmax
 from minigrad_kernels import reduce as twins
@@ -112,7 +113,8 @@ def sum(
 ) -> Tensor:
     """The sum over `dim`: one axis, several, or all. Floats are added in double precision."""
     axes = axes_for("sum", input, dim, keepdim)
-    return Sum.apply(accumulated("sum", input, dtype), axes, keepdim)
+    total = Sum.apply(accumulated("sum", input, dtype), axes, keepdim)
+    return total if dim is None else printed_as("SumBackward1", total)
 
 
 @numpy_spelling
@@ -122,7 +124,8 @@ def mean(
     """The average over `dim`: one axis, several, or all."""
     input = cast(input, dtype_for("mean", dtype, input.dtype))
     check_floating("mean", input, RuntimeError)
-    return Mean.apply(input, axes_for("mean", input, dim, keepdim), keepdim)
+    average = Mean.apply(input, axes_for("mean", input, dim, keepdim), keepdim)
+    return average if dim is None else printed_as("MeanBackward1", average)
 
 
 @numpy_spelling

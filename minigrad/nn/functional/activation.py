@@ -11,6 +11,7 @@ from minigrad import dtypes
 from minigrad.autograd import Function
 from minigrad.ops.cast import widen
 from minigrad.ops.checks import check_tensors
+from minigrad.ops.naming import printed_as
 from minigrad.tensor import Tensor
 
 
@@ -37,7 +38,8 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """x where it is positive, and negative_slope · x elsewhere."""
-    return evaluate(lambda x: x.where(x > 0, negative_slope * x), input, inplace)
+    output = evaluate(lambda x: x.where(x > 0, negative_slope * x), input, inplace)
+    return printed_as("LeakyReluBackward0", output)
 
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
@@ -48,7 +50,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
         # An overflow in the branch not taken would still make the gradient 0 · inf = NaN.
         return x.where(positive, alpha * x.masked_fill(positive, 0).expm1())
 
-    return evaluate(formula, input, inplace)
+    return printed_as("EluBackward0", evaluate(formula, input, inplace))
 
 
 def sigmoid(input: Tensor) -> Tensor:
@@ -63,7 +65,7 @@ def tanh(input: Tensor) -> Tensor:
 
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """x · sigmoid(x)."""
-    return evaluate(lambda x: x * x.sigmoid(), input, inplace)
+    return printed_as("SiluBackward0", evaluate(lambda x: x * x.sigmoid(), input, inplace))
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
@@ -78,7 +80,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
             step = (x * math.sqrt(0.5)).erf()
         return 0.5 * x * (1 + step)
 
-    return evaluate(formula, input)
+    return printed_as("GeluBackward0", evaluate(formula, input))
 
 
 class LogSigmoid(Function):
@@ -106,7 +108,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
         curve = (0 - logsigmoid(-beta * x)) / beta  # a plain minus would turn 0 into -0
         return x.where(beta * x > threshold, curve)
 
-    return evaluate(formula, input)
+    return printed_as("SoftplusBackward0", evaluate(formula, input))
 
 
 def softmax(

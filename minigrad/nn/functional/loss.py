@@ -12,6 +12,7 @@ from minigrad.autograd import Function
 from minigrad.nn.functional.activation import logsigmoid
 from minigrad.ops.cast import widen
 from minigrad.ops.checks import check_tensors
+from minigrad.ops.naming import printed_as
 from minigrad.ops.promotion import result_type
 from minigrad.tensor import Tensor
 
@@ -27,7 +28,8 @@ def mse_loss(
     """(input - target)². With a `weight` for each cell, the mean is a weighted one."""
     reduction = choose_reduction(size_average, reduce, reduction)
     terms = difference(input, target).square()
-    return finish(terms, input, target, reduction, relative(weight, input, reduction))
+    loss = finish(terms, input, target, reduction, relative(weight, input, reduction))
+    return printed_as("MseLossBackward0", loss)
 
 
 def l1_loss(
@@ -56,7 +58,8 @@ def smooth_l1_loss(
     if beta < 0:
         raise RuntimeError(f"smooth_l1_loss needs a beta of 0 or more, not {beta}")
     terms = rounded_abs(difference(input, target), beta)
-    return finish(terms, input, target, choose_reduction(size_average, reduce, reduction))
+    loss = finish(terms, input, target, choose_reduction(size_average, reduce, reduction))
+    return printed_as("SmoothL1LossBackward0", loss)
 
 
 def huber_loss(
@@ -70,7 +73,7 @@ def huber_loss(
     if delta <= 0:
         raise RuntimeError(f"huber_loss needs a positive delta, not {delta}")
     terms = delta * rounded_abs(difference(input, target), delta)
-    return finish(terms, input, target, reduction, weight)
+    return printed_as("HuberLossBackward0", finish(terms, input, target, reduction, weight))
 
 
 def kl_div(
@@ -125,7 +128,8 @@ def binary_cross_entropy(
                 "input, use BCEWithLogitsLoss"
             )
     terms = BinaryCrossEntropy.apply(widen(input), widen(target))
-    return finish(terms, input, input, choose_reduction(size_average, reduce, reduction), weight)
+    loss = finish(terms, input, input, choose_reduction(size_average, reduce, reduction), weight)
+    return printed_as("BinaryCrossEntropyBackward0", loss)
 
 
 def binary_cross_entropy_with_logits(
@@ -142,7 +146,8 @@ def binary_cross_entropy_with_logits(
     x, t = widen(input), widen(target)
     positive = t if pos_weight is None else t * pos_weight
     terms = 0 - positive * logsigmoid(x) - (1 - t) * logsigmoid(-x)
-    return finish(terms, target, target, choose_reduction(size_average, reduce, reduction), weight)
+    loss = finish(terms, target, target, choose_reduction(size_average, reduce, reduction), weight)
+    return printed_as("BinaryCrossEntropyWithLogitsBackward0", loss)
 
 
 def check_binary_target(input: Tensor, target: Tensor) -> None:
