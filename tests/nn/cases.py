@@ -7,6 +7,8 @@ classes(n, *shape) integers below n.
 
 import numpy as np
 
+from tests.namespace import Namespace
+
 LAYERS = """
 Linear(4, 3) | x(2, 4)
 Linear(5, 7, False) | x(2, 3, 5)
@@ -229,7 +231,7 @@ class Case:
         self._place = 0
         callee, self._arguments = text.split(" | ")
         makers = {name: getattr(self, name) for name in ("x", "p", "w", "flags", "classes")}
-        self._names = vars(lib.nn) | vars(lib.nn.functional) | makers
+        self._names = Namespace(lib.nn.functional, lib.nn, **makers)
         lib.manual_seed(1)
         self.callee = self._names["callee"] = eval(callee, self._names)
         self._first_argument = self._place

@@ -1,5 +1,7 @@
 """Optimisers and schedulers with their settings, as source text that suits PyTorch too."""
 
+from tests.namespace import Namespace
+
 OPTIMIZERS = [
     "SGD(params, 0.05)",
     "SGD(params, 0.02, 0.9, 0.1, 0.01)",
@@ -41,11 +43,11 @@ METRICS = [5, 4, 4, 4.1, 3, 3, 3, 3, 6, 6.1, 2, 2]
 
 
 def make_optimizer(text, lib, params):
-    return eval(text, vars(lib.optim) | {"params": params})
+    return eval(text, Namespace(lib.optim, params=params))
 
 
 def make_scheduler(text, lib, optimizer):
-    return eval(text, vars(lib.optim.lr_scheduler) | {"optimizer": optimizer})
+    return eval(text, Namespace(lib.optim.lr_scheduler, optimizer=optimizer))
 
 
 def two_groups(lib, name="SGD"):

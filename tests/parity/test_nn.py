@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import minigrad as mg
+from tests.namespace import Namespace
 from tests.nn.cases import FUNCTIONS, LAYERS, Case, project
 from tests.nn.refusals import REFUSALS, attempt
 
@@ -98,7 +99,7 @@ def test_initialisers(call):
     def run(lib):
         lib.manual_seed(4)
         w, generator = lib.nn.Parameter(lib.zeros(5, 4, 3, 2)), lib.Generator().manual_seed(9)
-        eval(call, vars(lib.nn.init) | {"w": w, "generator": generator})
+        eval(call, Namespace(lib.nn.init, w=w, generator=generator))
         return [w, lib.rand(1)]
 
     assert_close(run(mg), run(torch))

@@ -73,7 +73,7 @@ def test_logits_with_the_published_weights(weights):
 def test_one_seed_gives_the_same_weights():
     results = []
     for library, build in (
-        (mg, lambda: resnet18(num_classes=5)),
+        (mg, lambda: mg.vision.models.resnet18(num_classes=5)),
         (torch, lambda: pytorch_resnet18(5)),
     ):
         library.manual_seed(0)
