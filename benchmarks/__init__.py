@@ -1,0 +1,1 @@
+"""Times minigrad against its peers. Run `make bench`; docs/speed.md explains the method."""
