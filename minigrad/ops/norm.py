@@ -12,7 +12,7 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled, no_grad
-from minigrad.ops.cast import cast, widen
+from minigrad.ops.cast import cast, dense, widen
 from minigrad.ops.checks import check_floating, check_tensors, real, whole
 from minigrad.ops.lines import lines, reduced
 from minigrad.ops.variance import centred, moments, per_line
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class Normalize(Function):
     """y = (x - mean) / √(variance + eps) * weight + bias, and the mean and variance that it used.
 
-    They are taken over `axes`, unless they are `given`. The kernels run along the last of `axes`,
-    where weight and bias must be constant. Both broadcast against x, and either may be None.
+    x is seen in `shape`: (N, channels..., positions). The statistics are taken over `axes` of that,
+    unless they are `given`. weight and bias have a value for each channel, or are None.
     """
 
     @staticmethod
@@ -35,31 +35,40 @@ class Normalize(Function):
         x: Tensor,
         weight: Tensor | None,
         bias: Tensor | None,
+        shape: tuple[int, ...],
         axes: tuple[int, ...],
         eps: float,
         given: tuple | None,
     ) -> tuple:
-        variance, mean = given or moments(x.numpy(), axes)
         ctx.save_for_backward(x, weight)
-        ctx.axes, ctx.eps, ctx.fixed = axes, eps, given is not None
-        if not x.numpy().size:  # an empty batch has no statistics, but must not put NaN in weight
+        ctx.shape, ctx.axes, ctx.eps, ctx.fixed = shape, axes, eps, given is not None
+        values = dense(x).reshape(shape)
+        variance, mean = given or moments(values, axes)
+        if not values.size:  # an empty batch has no statistics, but must not put NaN in weight
             variance, mean = np.ones_like(variance), np.zeros_like(mean)
         ctx.mean, ctx.rstd = mean, 1 / np.sqrt(variance + eps)
-        scale = ctx.rstd if weight is None else ctx.rstd * weight.numpy()
-        terms = _per_line(x, axes[-1], mean, scale, 0 if bias is None else bias.numpy())
-        y = kernels.run(twins.normalize, lines(x.numpy(), axes[-1]), *terms)
+        scale, shift = ctx.rstd * _per_channel(ctx, weight, 1), _per_channel(ctx, bias, 0)
+        y = kernels.run(
+            twins.normalize, lines(values, axes[-1]), *_per_line(ctx, mean, scale, shift)
+        )
         return y.reshape(x.shape), [variance, mean]  # in a list, the engine leaves them alone
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor, _: None) -> tuple:
-        grads = _plain_backward(ctx, grad) if is_grad_enabled() else _fused_backward(ctx, grad)
-        return *grads, None, None, None
+        dx, *terms = (_plain_backward if is_grad_enabled() else _fused_backward)(ctx, grad)
+        # The gradients of weight and bias: add up their terms over the batch and the positions.
+        dweight, dbias = (
+            term.sum((0, -1)).reshape(-1) if needed else None
+            for term, needed in zip(terms, ctx.needs_input_grad[1:3], strict=True)
+        )
+        return None if dx is None else dx.reshape(grad.shape), dweight, dbias, *[None] * 4
 
 
 def _plain_backward(ctx: Node, grad: Tensor) -> tuple:
-    """The gradients of x, weight and bias, in ops that can be differentiated again."""
+    """dx and the terms of the other two gradients, in ops that can be differentiated again."""
     x, weight = ctx.saved_tensors
-    g = grad if weight is None else grad * weight
+    x, grad = x.reshape(ctx.shape), grad.reshape(ctx.shape)
+    g = grad if weight is None else grad * weight.reshape(*ctx.shape[1:-1], 1)
     if ctx.fixed:
         rstd = wrap(ctx.rstd)
         return g * rstd, grad * (x - wrap(ctx.mean)) * rstd, grad
@@ -76,26 +85,30 @@ def _plain_backward(ctx: Node, grad: Tensor) -> tuple:
 def _fused_backward(ctx: Node, grad: Tensor) -> tuple:
     """The same, in two passes over the data: one for the averages, one for dx."""
     x, weight = ctx.saved_tensors
-    axis, rstd = ctx.axes[-1], ctx.rstd
-    arrays = lines(grad.numpy(), axis), lines(x.numpy(), axis), *_per_line(x, axis, ctx.mean)
-    sums = kernels.run(twins.normalize_sums, *arrays)
-    plain, deviations = (total.reshape(reduced(x.shape, [axis])) for total in sums)
-    w = 1 if weight is None else weight.numpy()
+    axis, rstd, w = ctx.axes[-1], ctx.rstd, _per_channel(ctx, weight, 1)
+    g, values = (lines(t.numpy().reshape(ctx.shape), axis) for t in (grad, x))
+    (mean,) = _per_line(ctx, ctx.mean)
+    sums = kernels.run(twins.normalize_sums, g, values, mean)
+    plain, deviations = (total.reshape(reduced(ctx.shape, [axis])) for total in sums)
     dx = None
     if ctx.needs_input_grad[0] and ctx.fixed:  # only the direct path is left
-        terms = _per_line(x, axis, 0, w * rstd, 0)
-        dx = kernels.run(twins.normalize, arrays[0], *terms).reshape(x.shape)
+        dx = kernels.run(twins.normalize, g, *_per_line(ctx, 0, w * rstd, 0))
     elif ctx.needs_input_grad[0]:
-        count = math.prod(x.shape[a] for a in ctx.axes)
+        count = math.prod(ctx.shape[a] for a in ctx.axes)
         by_variance = -(w * deviations).sum(ctx.axes, keepdims=True) * rstd**3 / count
         by_mean = -(w * plain).sum(ctx.axes, keepdims=True) * rstd / count
-        terms = _per_line(x, axis, w * rstd, by_variance, by_mean)
-        dx = kernels.run(twins.normalize_backward, *arrays, *terms).reshape(x.shape)
+        terms = _per_line(ctx, w * rstd, by_variance, by_mean)
+        dx = kernels.run(twins.normalize_backward, g, values, mean, *terms)
     return dx, deviations * rstd, plain
 
 
-def _per_line(x: Tensor, axis: int, *terms: np.ndarray | float) -> list[np.ndarray]:
-    return [per_line(term, x.shape, axis, axis) for term in terms]
+def _per_channel(ctx: Node, values: Tensor | None, otherwise: float) -> np.ndarray | float:
+    return otherwise if values is None else values.numpy().reshape(*ctx.shape[1:-1], 1)
+
+
+def _per_line(ctx: Node, *terms: np.ndarray | float) -> list[np.ndarray]:
+    """The kernels run along the last of the axes, and take one value of each term for a line."""
+    return [per_line(term, ctx.shape, ctx.axes[-1], ctx.axes[-1]) for term in terms]
 
 
 def batch_norm(
@@ -136,14 +149,13 @@ def batch_norm(
     elif running_mean is not running_var:
         raise ValueError("batch_norm: give both running_mean and running_var, or neither")
 
-    x = widen(input).reshape(batch, channels, positions)
-    axes = (0,) if positions == 1 else (0, 2)
-    y, (variance, mean) = Normalize.apply(x, *_columns(weight, bias, channels), axes, eps, given)
+    shape, axes = (batch, channels, positions), (0,) if positions == 1 else (0, 2)
+    y, (variance, mean) = Normalize.apply(*_widened(input, weight, bias), shape, axes, eps, given)
     if training and running_mean is not None and running_var is not None and batch * positions:
         count = batch * positions
         _move(running_mean, mean, momentum)
         _move(running_var, variance * count / (count - 1), momentum)
-    return cast(y.reshape(input.shape), input.dtype)
+    return cast(y, input.dtype)
 
 
 def _move(running: Tensor, target: np.ndarray, momentum: float) -> None:
@@ -168,10 +180,9 @@ def group_norm(
             f"group_norm: the {channels} channels of an input of shape {list(input.shape)} must be "
             f"divisible by num_groups={num_groups}"
         )
-    groups = (num_groups, channels // num_groups)
-    x = widen(input).reshape(input.shape[0], *groups, math.prod(input.shape[2:]))
-    y, _ = Normalize.apply(x, *_columns(weight, bias, *groups), (2, 3), eps, None)
-    return cast(y.reshape(input.shape), input.dtype)
+    shape = (input.shape[0], num_groups, channels // num_groups, math.prod(input.shape[2:]))
+    y, _ = Normalize.apply(*_widened(input, weight, bias), shape, (2, 3), eps, None)
+    return cast(y, input.dtype)
 
 
 def layer_norm(
@@ -191,8 +202,8 @@ def layer_norm(
             f"layer_norm: given normalized_shape={list(shape)}, expected an input whose shape ends "
             f"in it, but got {list(input.shape)}"
         )
-    x = widen(input).reshape(math.prod(input.shape[: -len(shape)]), math.prod(shape))
-    y = Normalize.apply(x, None, None, (1,), eps, None)[0].reshape(input.shape)
+    rows = (math.prod(input.shape[: -len(shape)]), math.prod(shape))
+    y, _ = Normalize.apply(widen(input), None, None, rows, (1,), eps, None)
     y = y if weight is None else y * widen(weight)  # these vary along the line, so they come after
     return cast(y if bias is None else y + widen(bias), input.dtype)
 
@@ -204,8 +215,8 @@ def _channels(op: str, input: Tensor) -> int:
     return input.shape[1]
 
 
-def _columns(weight: Tensor | None, bias: Tensor | None, *shape: int) -> list[Tensor | None]:
-    return [None if t is None else widen(t).reshape(*shape, 1) for t in (weight, bias)]
+def _widened(*tensors: Tensor | None) -> list[Tensor | None]:
+    return [None if tensor is None else widen(tensor) for tensor in tensors]
 
 
 def _check(op: str, input: Tensor, shape: tuple[int, ...], **parameters: Tensor | None) -> None:
