@@ -35,14 +35,15 @@ def read_notebook(data: bytes) -> dict[str, Any]:
         notebook = json.loads(decode(data))
         for cell in notebook["cells"]:
             cell["source"] = _with_plain_newlines("".join(cell["source"]))
-            cell["cell_type"], cell["metadata"] = (
-                str(cell["cell_type"]),
-                dict(cell.get("metadata", {})),
-            )
+            cell["metadata"] = dict(cell.get("metadata", {}))
+            if cell["cell_type"] not in ("code", "markdown", "raw"):
+                raise ValueError
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not a whole notebook ({error})") from None
     except (KeyError, TypeError, ValueError, RecursionError):
-        raise ValueError("it is not a notebook of format 4, with a list of cells") from None
+        raise ValueError(
+            "it is not a notebook of format 4, whose cells are code, Markdown or raw"
+        ) from None
     return notebook
 
 

@@ -33,6 +33,7 @@ class Worker:
         self.job = json.loads((folder / JOB).read_bytes())
         self.file = folder / WORK / self.job["submit"]
         self.checks = Path(self.job["master"], CHECKS)
+        self.visible = decode((folder / WORK / CHECKS).read_bytes())
         self.tell, self.crash = tell, crash
 
     def run(self) -> None:
@@ -66,7 +67,6 @@ class Worker:
         faulthandler.dump_traceback_later(self.job["seconds"], exit=True, file=self.crash)
 
     def check(self, part: Part, work: Work) -> None:
-        visible = decode((self.file.parent / CHECKS).read_bytes())
         self.begin("checking")
         remark = failure = None
         with forbidden.watching(self.job["forbid"]) as calls:
@@ -79,7 +79,8 @@ class Worker:
         if calls:
             self.tell(passed=False, seconds=seconds, text=forbidden.refusal(calls[0]))
         elif failure is not None:
-            text = explain(failure, self.checks, visible, [self.file.name, str(self.file.parent)])
+            own = [self.file.name, str(self.file.parent)]
+            text = explain(failure, self.checks, self.visible, own)
             missing = isinstance(failure, NotDefined | NameError)
             self.tell(passed=False, seconds=seconds, text=text, missing=missing)
         elif isinstance(remark, str | None):

@@ -90,6 +90,7 @@ def test_nothing_in_a_notebook_gives_the_answer_away():
         (notebook("secret", metadata={"nbgrader": {"solution": True}}), "nbgrader answer cell"),
         (notebook(BLOCK)[:-9], "not a whole notebook"),
         (b"[1]", "not a notebook"),
+        (notebook("x", cell_type="Code"), "not a notebook"),
     ],
 )
 def test_a_doubtful_notebook_is_refused(data, cause):
