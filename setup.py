@@ -38,7 +38,7 @@ DIRECTIVES = {
 
 
 def translate(dtype, names):
-    """Turn .pyx files into C. The floats share their C; int64 needs its own, for the type checks."""
+    """Turn .pyx files into C. The floats share theirs; int64 needs its own, for the type checks."""
     from Cython.Build import cythonize
 
     folder = GENERATED / dtype / PACKAGE

@@ -15,6 +15,6 @@ def worst(dtype: np.dtype, largest: bool) -> float:
     return np.iinfo(dtype).min if largest else np.iinfo(dtype).max
 
 
-def winner_type(taps: int) -> type:
+def winner_type(taps: int) -> np.dtype:
     """The type that numbers the taps of a window: a byte, unless there are too many."""
-    return np.uint8 if taps <= 256 else np.int32
+    return np.dtype(np.uint8 if taps <= 256 else np.int32)

@@ -151,13 +151,7 @@ PRIMITIVE ints within(ptrdiff_t start, ptrdiff_t gap, ptrdiff_t size) {
     bits cells = splat_bits((lane_bits)start) + numbers * (lane_bits)gap;
     return greater(splat_bits((lane_bits)size), cells);
 }
-PRIMITIVE ints where_int(ints mask, ints a, ints b) {
-#if defined(HAS_AVX2) /* one instruction, which GCC finds only right after a comparison */
-    if (!__builtin_constant_p(b[0]))
-        return (ints)_mm256_blendv_epi8((__m256i)b, (__m256i)a, (__m256i)mask);
-#endif
-    return (a & mask) | (b & ~mask);
-}
+PRIMITIVE ints where_int(ints mask, ints a, ints b) { return (a & mask) | (b & ~mask); }
 PRIMITIVE vec where(ints mask, vec a, vec b) {
     return from_bits((bits)where_int(mask, (ints)as_bits(a), (ints)as_bits(b)));
 }

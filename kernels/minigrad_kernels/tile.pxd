@@ -105,7 +105,10 @@ cdef inline void dot_rows(const Product* p) noexcept nogil:
     while i + TILE_ROWS <= p.rows:
         dot_some_rows(p, i, TILE_ROWS)
         i += TILE_ROWS
-    while i + 2 <= p.rows:
+    if TILE_ROWS > 4 and i + 4 <= p.rows:
+        dot_some_rows(p, i, 4)
+        i += 4
+    if i + 2 <= p.rows:
         dot_some_rows(p, i, 2)
         i += 2
     if i < p.rows:

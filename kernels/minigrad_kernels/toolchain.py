@@ -29,17 +29,14 @@ def optimise(compiler: Any) -> list[str]:
     """Flags for fast code. Never fast-math: it breaks NaN, and flushes denormals process-wide."""
     if compiler.compiler_type == "msvc":
         return ["/O2"]
-    flags = [
-        "-O2",
-        "-g0",
-        "-ffp-contract=fast",
-        "-fno-math-errno",
-        "-fwrapv",
-        "-fno-strict-aliasing",
-    ]
+    flags = ["-O2", "-g0", "-ffp-contract=fast", "-fno-math-errno", "-fno-strict-aliasing"]
+    flags.append("-fwrapv")  # int64 wraps round, as in NumPy
     flags.append("-Wno-tautological-compare")  # x != x finds NaN, and is fine for integers too
-    # GCC unrolls a register tile only if asked. -O3 would ask, but doubles the time of a build.
-    return flags + ["-fpeel-loops"] * builds(compiler, "int probe;", ["-fpeel-loops", "-Werror"])
+    # A small array of vectors stays in registers only if its loops are unrolled, and not turned
+    # into memset. GCC has to be asked; -O3 would ask, but doubles the time of a build.
+    unroll = ["-fpeel-loops", "--param=max-completely-peeled-insns=1000"]
+    unroll.append("-fno-tree-loop-distribute-patterns")
+    return flags + unroll * builds(compiler, "int probe;", [*unroll, "-Werror"])
 
 
 def instruction_sets(compiler: Any) -> dict[str, list[str]]:

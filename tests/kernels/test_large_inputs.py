@@ -1,4 +1,4 @@
-"""Inputs large enough to be cut into several blocks, sheets and pieces, checked against the twins."""
+"""Inputs large enough to be cut into several blocks, sheets and pieces, against the twins."""
 
 import numpy as np
 import pytest
