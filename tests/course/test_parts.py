@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import minigrad
-from minigrad.course import assert_close, check
+from minigrad.course import assert_close, check, part
 from tests.course.toy import RIGHT
 
 
@@ -43,3 +43,17 @@ def test_check_runs_parts_on_live_names(toy, monkeypatch, capsys):
     assert "does not define double" in capsys.readouterr().out
     with pytest.raises(ValueError, match="It has: doubling, squaring"):
         check(names, "cubing")
+
+
+def test_a_part_keeps_its_points_and_still_runs():
+    @part(2.5, visibility="hidden")
+    def doubling(work):
+        """Twice the input."""
+        return 2 * work
+
+    assert (doubling.points, doubling.visibility) == (2.5, "hidden")
+    assert (doubling.title, doubling(4)) == ("Twice the input", 8)
+    with pytest.raises(ValueError, match="positive number"):
+        part(0)
+    with pytest.raises(ValueError, match="not 'secret'"):
+        part(1, visibility="secret")

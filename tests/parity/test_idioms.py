@@ -160,6 +160,7 @@ def a_machine_without_a_gpu(m):
             function()
     return (
         places,
+        x.pin_memory() if m is mg else x,  # without a GPU, PyTorch refuses to pin
         each(m.cuda, "is_available device_count empty_cache"),
         each(m.cuda, "manual_seed manual_seed_all", 1),
         each(m.accelerator, "is_available device_count current_accelerator"),

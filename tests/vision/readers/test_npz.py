@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from minigrad.vision.readers import DataError, read_dataset
+from minigrad.vision.readers import DataError, LabelledImages, read_dataset
 from tests.vision.readers.forms import IMAGES, LABELS, assert_is_clean_form, make_data
 
 
@@ -22,6 +22,7 @@ def test_keras_layout(tmp_path):
     np.savez_compressed(tmp_path / "d.npz", **arrays, x_test=IMAGES[:5, 0], y_test=LABELS[:5])
     for path in (tmp_path, tmp_path / "d.npz"):
         data = read_dataset(path)
+        assert isinstance(data, LabelledImages)
         np.testing.assert_array_equal(data.train_images, IMAGES)
         np.testing.assert_array_equal(data.test_images, IMAGES[:5])
         np.testing.assert_array_equal(data.test_labels, LABELS[:5])
