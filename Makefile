@@ -36,6 +36,7 @@ clean:
 # It is redone when a kernel changes, or a file comes or goes.
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation \
 	--config-settings editable_mode=strict --editable
+BYTECODE := @$(BIN)/python -m compileall -q minigrad build/__editable__*  # as a plain install does
 KERNELS := $(wildcard $(addprefix kernels/minigrad_kernels/,*.pyx *.pxd *.h toolchain.py))
 
 $(VENV)/tools: pyproject.toml
@@ -52,10 +53,12 @@ $(VENV)/files: always | $(VENV)/tools
 $(VENV)/installed: $(VENV)/tools $(VENV)/files $(KERNELS) setup.py
 	@echo "Building the kernels. The first time, this takes a few minutes."
 	$(INSTALL) .
+	$(BYTECODE)
 	@touch $@
 
 $(VENV)/with-%: $(VENV)/tools | $(VENV)/installed
 	$(INSTALL) ".[$*]"
+	$(BYTECODE)
 	@touch $@
 
 # The checks in docs/platforms.md. Each works in its own folder under build/platforms.

@@ -55,7 +55,7 @@ def describe(self: Tensor) -> str:
     if self.dtype not in implied:
         notes.append(f"dtype={self.dtype}")
     if self.grad_fn is not None:
-        notes.append(f"grad_fn=<{self.grad_fn.name()}>")
+        notes.append(f"grad_fn=<{self.grad_fn._title}>")
     elif self.requires_grad:
         notes.append("requires_grad=True")
 

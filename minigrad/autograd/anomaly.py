@@ -95,7 +95,7 @@ class _Detector(Watcher):
             result = self.inner(step, ctx, args)
         except Exception as error:
             if backward:
-                error.add_note(f"This was in {ctx.name()}. Its forward call {_where(ctx)}")
+                error.add_note(f"This was in {ctx._title}. Its forward call {_where(ctx)}")
             raise
         finally:
             self.outermost = None
@@ -133,7 +133,7 @@ def _check_backward(ctx: Node, grads: Sequence, result: Any, inherited: bool) ->
                 if inherited:
                     cause = "The gradient that it was given already held NaN."
                 raise RuntimeError(
-                    f"Function '{ctx.name()}' returned nan values in its {i}th output, in the "
+                    f"Function '{ctx._title}' returned nan values in its {i}th output, in the "
                     f"backward pass: {_extent(array)}. {cause.strip()}\n"
                     f"Its forward call {_where(ctx)}"
                 )

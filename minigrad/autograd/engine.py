@@ -37,12 +37,13 @@ def backward(
     with set_grad_enabled(create_graph):
         if inputs is None:
             found = _propagate(_seeds(tensors, grad_tensors), retain_graph, None)
-            leaves = {leaf: grads[0] for leaf, grads in found.items()}
+            leaves = {leaf: grads[0] for leaf, grads in found.items() if leaf._requires_grad}
             found.clear()
         else:
             inputs = _listed(inputs)
             grads = grad(tensors, inputs, grad_tensors, retain_graph, create_graph, True)
-            leaves = {t: g for t, g in zip(inputs, grads, strict=True) if g is not None}
+            pairs = zip(inputs, grads, strict=True)  # a retained .grad has been filled on the way
+            leaves = {t: g for t, g in pairs if g is not None and not t.retains_grad}
         with _accumulating:  # threads may share a parameter
             for leaf in list(leaves):
                 accumulate(leaf, leaves.pop(leaf))
@@ -125,7 +126,7 @@ def _differentiate(node: Node, grads: list) -> list[tuple[Edge, Tensor]]:
     count = len(node._edges)
     if len(results) != count and (len(results) < count or any(map(is_tensor, results[count:]))):
         raise RuntimeError(
-            f"{node.name()} returned {len(results)} gradients, but its forward took {count} "
+            f"{node._title} returned {len(results)} gradients, but its forward took {count} "
             f"arguments. Return one for each, None where there is no gradient."
         )
     gradients = []
@@ -140,14 +141,14 @@ def _fit(grad: Any, edge: Edge, node: Node) -> Tensor:
     _, _, shape, dtype = edge
     if not is_tensor(grad):
         if not isinstance(grad, (np.ndarray, np.generic)):
-            raise TypeError(f"{node.name()} returned {grad!r} where a Tensor or None is due")
+            raise TypeError(f"{node._title} returned {grad!r} where a Tensor or None is due")
         grad = wrap(grad)
     if grad._array.shape != shape:
         # An input that was broadcast was used many times, so its gradients add up.
         pairs = zip(reversed(shape), reversed(grad.shape), strict=False)
         if grad.ndim < len(shape) or any(size not in (1, other) for size, other in pairs):
             raise RuntimeError(
-                f"{node.name()} returned a gradient of shape {list(grad.shape)} for an input of "
+                f"{node._title} returned a gradient of shape {list(grad.shape)} for an input of "
                 f"shape {list(shape)}"
             )
         grad = grad.sum_to_size(shape)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,13 @@ if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 _NUMPY = (np.ndarray, np.generic)
+
+
+def _missing(method: str) -> Any:
+    def complain(ctx: Node, *args: Any) -> None:
+        raise NotImplementedError(f"{ctx._function.__name__} needs a @staticmethod {method}")
+
+    return staticmethod(complain)
 
 
 class Function:
@@ -35,8 +44,8 @@ class Function:
     If `backward` is written in tensor ops, it can be differentiated in its turn.
     """
 
-    forward: Any
-    backward: Any
+    forward: Any = _missing("forward")
+    backward: Any = _missing("backward")
     setup_context: Any = None  # PyTorch's other style: forward has no ctx, and this fills it
 
     @classmethod
@@ -68,6 +77,18 @@ class Function:
         result = cls.forward(*args)
         cls.setup_context(ctx, args, result)
         return result
+
+
+def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a backward that is not written in tensor ops, so that a second derivative is refused."""
+
+    @functools.wraps(backward)
+    def once(ctx: Node, *grads: Tensor) -> Any:
+        if state.recording:
+            raise RuntimeError(f"{ctx._title} is @once_differentiable: it cannot create_graph")
+        return backward(ctx, *grads)
+
+    return once
 
 
 def _finish(ctx: Node, result: Any, index: int, args: tuple, recorded: bool) -> Any:

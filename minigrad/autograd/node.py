@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,13 +51,15 @@ class Node:
 
     def name(self) -> str:
         """The op's name as PyTorch prints it, such as "MulBackward0"."""
-        name, built_in = self._function.__name__, self._function.__module__.startswith("minigrad.")
-        if built_in:
-            return name if "Backward" in name else f"{name}Backward0"
-        return f"{name}Backward"
+        return self._title
+
+    @cached_property
+    def _title(self) -> str:  # apart from `name`, which an op may use for an attribute of its own
+        built_in = self._function.__module__.startswith("minigrad.")
+        return f"{self._function.__name__}Backward{'0' if built_in else ''}"
 
     def __repr__(self) -> str:
-        return f"<{self.name()} object at {id(self):#x}>"
+        return f"<{self._title} object at {id(self):#x}>"
 
     @property
     def next_functions(self) -> tuple[tuple[Node | AccumulateGrad | None, int], ...]:
@@ -94,7 +97,7 @@ class Node:
         if self._saved is None:
             raise RuntimeError(
                 f"Trying to backward through the graph a second time: the first pass freed what "
-                f"{self.name()} had saved. Run the forward pass again (and .detach() anything that "
+                f"{self._title} had saved. Run the forward pass again (and .detach() anything that "
                 f"you carry from one step to the next), or give the first backward() "
                 f"retain_graph=True."
             )
@@ -104,6 +107,11 @@ class Node:
         """Note a tensor's values and history as they are now, as an in-place edit changes both."""
         if tensor is None:
             return None
+        if not is_tensor(tensor):
+            raise TypeError(
+                f"save_for_backward can only save tensors, but got {type(tensor).__name__}. Keep "
+                f"anything else as an attribute: ctx.size = size."
+            )
         source: Any = tensor._node or (tensor if tensor._requires_grad else None)
         if source is self:
             source = "self"  # our own result: naming ourselves would be a cycle
@@ -115,7 +123,7 @@ class Node:
         array, edits, count, source, index = packed
         if edits[0] != count:
             raise RuntimeError(
-                f"A tensor of shape {list(array.shape)} that {self.name()} needs for its gradient "
+                f"A tensor of shape {list(array.shape)} that {self._title} needs for its gradient "
                 f"has been modified by an inplace operation (it is at version {edits[0]}, and was "
                 f"saved at {count}). Write `x = x + y` instead of `x += y`, edit a .clone(), or "
                 f"make the edit after backward()."

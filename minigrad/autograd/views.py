@@ -37,7 +37,7 @@ class View:
         elif self.seen != view._edits[0]:
             if not self.recorded and view._node is not None:
                 raise RuntimeError(
-                    f"{view._node.name()} returned a view of its input, which has since been "
+                    f"{view._node._title} returned a view of its input, which has since been "
                     f"edited in place. Return a .clone() from the Function's forward."
                 )
             self.seen = view._edits[0]

@@ -18,7 +18,7 @@ def printed_as(name: str, result: Tensor) -> Tensor:
     Only the text changes. Drawings of the graph, and the profiler, still show the ops that ran.
     """
     if result._node is not None:
-        result._node.name = lambda: name  # type: ignore[method-assign]
+        result._node._title = name
     return result
 
 

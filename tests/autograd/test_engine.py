@@ -227,3 +227,52 @@ def test_a_long_chain_needs_no_recursion(no_collector, length, used):
     oldest = weakref.ref(x)
     del x, y
     assert oldest() is None
+
+
+def test_a_leaf_that_was_frozen_after_the_forward_pass_gets_no_gradient():
+    a, b = mg.ones(2, requires_grad=True), mg.ones(2, requires_grad=True)
+    loss = (a * b).sum()
+    a.requires_grad_(False)
+    loss.backward()
+    assert a.grad is None and b.grad.tolist() == [1, 1]
+
+
+def test_a_retained_gradient_that_is_also_asked_for_is_counted_once():
+    h = mg.ones(2, requires_grad=True) * 2
+    h.retain_grad()
+    (h * h).sum().backward(inputs=[h])
+    assert h.grad.tolist() == [4, 4]
+
+
+def test_a_function_that_is_incomplete_or_saves_a_number_is_told_so():
+    class Half(mg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, *extra):
+            ctx.name = "an attribute of my own"
+            ctx.save_for_backward(*extra)
+            return x / 2
+
+    x = mg.ones((), requires_grad=True)
+    assert "HalfBackward" in repr(Half.apply(x))
+    with pytest.raises(NotImplementedError, match="Half needs a @staticmethod backward"):
+        Half.apply(x).backward()
+    with pytest.raises(TypeError, match="can only save tensors, but got int"):
+        Half.apply(x, 3)
+
+
+def test_once_differentiable_refuses_a_second_derivative():
+    class Square(mg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.x = x.numpy()
+            return ctx.x**2
+
+        @staticmethod
+        @mg.autograd.function.once_differentiable
+        def backward(ctx, grad):
+            return 2 * ctx.x * grad.numpy()
+
+    x = mg.tensor(3.0, requires_grad=True)
+    assert mg.autograd.grad(Square.apply(x), x)[0].item() == 6
+    with pytest.raises(RuntimeError, match="once_differentiable"):
+        mg.autograd.grad(Square.apply(x), x, create_graph=True)
