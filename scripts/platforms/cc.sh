@@ -21,15 +21,15 @@ emulated-avx512)
     "$@" # the real thing has to compile too
     # What is left of x86 is rewritten by its definition: narrowing doubles, the empty `asm`
     # statement, and max and min, which are a > b ? a : b and a < b ? a : b.
-    extreme='%([^ ]+) = call <([0-9]+) (x [a-z]+)> @llvm.x86.avx512.NAME[^(]*\([^%]*([^,]*), [^%]*([^,]*),.*'
+    extreme='%([^ ]+) = call [a-z ]*<([0-9]+) (x [a-z]+)> @llvm.x86.avx512.NAME[^(]*\([^%]*([^,]*), [^%]*([^,]*),.*'
     choice='%test\1 = fcmp TEST <\2 \3> \4, \5\n%\1 = select <\2 x i1> %test\1, <\2 \3> \4, <\2 \3> \5'
     # Masks are made by shifting, so a shift by a bad count is made to trap.
     "$@" -fsanitize=shift-exponent -fsanitize-trap=shift-exponent \
         -S -emit-llvm -Xclang -disable-llvm-passes -o - | sed -E \
         -e 's/ "target-features"="[^"]*"//' \
-        -e 's/call (<8 x float>) @llvm.x86.avx512.mask.cvtpd2ps.512\(([^,]*),.*/fptrunc \2 to \1/' \
+        -e 's/call [a-z ]*(<8 x float>) @llvm.x86.avx512.mask.cvtpd2ps.512\(([^,]*),.*/fptrunc \2 to \1/' \
         -e "s/${extreme/NAME/max}/${choice/TEST/ogt}/" -e "s/${extreme/NAME/min}/${choice/TEST/olt}/" \
-        -e 's/call <[^>]*> asm "", "=v,0[^"]*"\(([^)]*)\).*/freeze \1/' |
+        -e 's/call [a-z ]*<[^>]*> asm "", "=v,0[^"]*"\(([^)]*)\).*/freeze \1/' |
         "$1" -x ir -c - -O1 -fPIC -mavx2 -mfma -ffp-contract=fast -o "$object"
     exit
     ;;
