@@ -1,7 +1,7 @@
 """How the engine and the ops make tensors without importing `Tensor`.
 
-Tensor's methods are the ops, so the ops are defined first and cannot import it. These two
-functions look it up when they are called, and are the only place where the imports loop.
+Tensor's methods are the ops, so the ops are defined first and cannot import it. `wrap`
+looks it up when it is called, and is the only place where the imports loop.
 """
 
 from __future__ import annotations
@@ -16,9 +16,15 @@ if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 
+class AnyTensor:
+    """The root of Tensor's ancestry, which is here to be tested for."""
+
+    __slots__ = ()
+
+
 def is_tensor(obj: object, /) -> TypeGuard[Tensor]:
     """Whether `obj` is a Tensor."""
-    return isinstance(obj, minigrad.Tensor)
+    return isinstance(obj, AnyTensor)
 
 
 def wrap(array: Any, edits: list[int] | None = None) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd import engine, hooks
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import AnyTensor, is_tensor, wrap
 from minigrad.autograd.modes import state
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from minigrad.tensor import Tensor
 
 
-class Tracked:
+class Tracked(AnyTensor):
     """An array that can take part in a graph. `Tensor` adds the ops to this."""
 
     __slots__ = (
