@@ -62,6 +62,10 @@ def test_a_lesson_runs_and_its_checks_work(name, tmp_path):
     assert "No error this time" not in text
     if name == LESSONS[0]:
         assert float(re.search(r"Final test accuracy: ([\d.]+)%", text)[1]) >= 86
+    if name == LESSONS[2]:  # its prose points at names in the engine, which it shows as it is today
+        shown = str([cell.get("outputs") for cell in lesson])
+        for word in ("_finish", "_birth", "_edges", "heappop", "_differentiate", "send(", "useful"):
+            assert word in shown
 
 
 @pytest.mark.parametrize(
