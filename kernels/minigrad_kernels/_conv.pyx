@@ -21,7 +21,7 @@ import numpy as np
 from minigrad_kernels import threads
 from minigrad_kernels.checks import conv_shapes, expect_shape
 from minigrad_kernels.memory import empty, scratch, zeros
-from minigrad_kernels.plan import part_size, plan_for
+from minigrad_kernels.plan import mirror, part_size, plan_for
 
 
 cdef enum Op:
@@ -81,6 +81,9 @@ def conv2d_backward_input(
     shapes = conv_shapes(
         grad.shape[0], channels, weight.shape[0], window, groups, grad=grad.base, weight=weight.base
     )
+    mirrored = mirror(weight.base, window, groups, grad.shape[0])
+    if mirrored:
+        return conv2d(grad.base, mirrored[0], None, mirrored[1], groups)
     dx = empty(shapes["x"], grad.base.dtype)
     if dx.size:
         convolve(INPUT_GRADIENT, dx, weight, grad, NULL, window, groups)

@@ -5,12 +5,13 @@ Its sizes depend on the shapes alone, never on the number of threads, so the bit
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from minigrad_kernels.checks import expect_plane
-from minigrad_kernels.geometry import Window
+from minigrad_kernels.geometry import LARGEST, Window
 from minigrad_kernels.memory import scratch
 
 SHEET = 32_768  # about so many numbers fit the second-level cache, with room left for results
@@ -80,6 +81,36 @@ def _rows(window: Window, rows: int) -> tuple[np.ndarray, np.ndarray]:
         first_row[kh] = len(row_of) - shared
         row_of += range(start + shared * stride, start + rows * stride, stride)
     return np.array(row_of, np.intp), first_row
+
+
+def mirror(weight: np.ndarray, window: Window, groups: int, batch: int) -> tuple | None:
+    """The input's gradient as a forward convolution of grad: (weight, window), if that is quicker.
+
+    At stride 1 it is one, with each filter turned round, and inputs and outputs changing places.
+    That writes each result once, where folding a sheet adds to it once for every tap.
+    """
+    outputs, inputs = len(weight) // groups, weight.shape[1]
+    cells = math.prod(window.input_shape)
+    turned = _mirrored_window(window) if cells else None
+    if (
+        turned is None
+        or cells > 1.1 * math.prod(window.output_shape)  # it would mostly multiply padding
+        or inputs < min(outputs, 16)  # too few results would share each sheet
+        or batch * cells < 2048  # turning the filters would take longer than it saves
+        or not np.isfinite(weight).all()  # the padding is not really there, so no inf * 0
+    ):
+        return None
+    filters = weight.reshape(groups, outputs, inputs, window.taps).swapaxes(1, 2)[..., ::-1]
+    return filters.copy().reshape(groups * inputs, outputs, *window.size), turned
+
+
+@functools.lru_cache(maxsize=256)
+def _mirrored_window(window: Window) -> Window | None:
+    axes = zip(window.size, window.dilation, window.padding, strict=True)
+    padding = tuple((d * (k - 1) - low, d * (k - 1) - high) for k, d, (low, high) in axes)
+    if window.stride != (1, 1) or not 0 <= np.min(padding) <= np.max(padding) <= LARGEST:
+        return None
+    return Window(window.size, window.stride, padding, window.dilation, window.output_shape)
 
 
 @functools.lru_cache(maxsize=64)

@@ -40,6 +40,8 @@ CONVOLUTIONS = {
     "stretches of one row": (2, 2, 4, 2, window((2, 2500), (1, 3), (1, 2), (0, 1))),
     "images in ragged blocks": (37, 4, 9, 1, window((6, 5), (3, 3), padding=(1, 1))),
     "many sheets and outputs": (3, 70, 150, 1, window((5, 4), (3, 3), padding=(1, 1))),
+    "mirrored": (9, 32, 12, 2, window((15, 16), (3, 2), padding=(2, 1), dilation=(2, 1))),
+    "mirrored, depthwise": (5, 3, 3, 3, Window((2, 4), (1, 1), ((0, 1), (1, 2)), (1, 1), (21, 20))),
     "one image": (1, 40, 72, 1, window((9, 9), (3, 3))),
     "depthwise": (21, 12, 12, 12, window((7, 7), (3, 3), (2, 2), (1, 1))),
     "more taps than a sheet likes": (2, 2, 3, 1, window((16, 17), (13, 14), padding=(1, 0))),
@@ -55,6 +57,12 @@ def test_convolution(case):
     assert_agrees_at_any_thread_count("conv2d", x, weight, numbers(outputs), w, groups)
     assert_agrees_at_any_thread_count("conv2d_backward_input", grad, weight, w, groups)
     assert_agrees_at_any_thread_count("conv2d_backward_weight", grad, x, w, groups)
+
+
+def test_an_infinite_weight_reaches_only_the_cells_that_it_read():
+    w, weight = window((48, 48), (3, 3), padding=(1, 1)), numbers(1, 1, 3, 3)
+    weight[0, 0, 0, 0] = np.inf
+    assert_agrees_at_any_thread_count("conv2d_backward_input", numbers(1, 1, 48, 48), weight, w, 1)
 
 
 POOLS = {
