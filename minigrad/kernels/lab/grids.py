@@ -48,7 +48,7 @@ class Grid:
 
     def html(self) -> str:
         def cell(text: str, wrong: bool) -> str:
-            return f'<td class="wrong">{text}</td>' if wrong else f"<td>{text}</td>"
+            return f'<td class="wrong"><b>{text}</b></td>' if wrong else f"<td>{text}</td>"
 
         tables = ""
         for plane in self.planes:

@@ -21,7 +21,6 @@ _STYLE = """
 .minigrad-lab table td, .minigrad-lab table th { padding: .2em .7em; text-align: right; }
 .minigrad-lab table .words { text-align: left; }
 .minigrad-lab table.cells td { border: 1px solid #8887; font-family: ui-monospace, monospace; }
-.minigrad-lab table.cells td.wrong { font-weight: bold; }
 .minigrad-lab .sources { display: grid; grid-template-columns: 1fr 1fr; gap: 1em; }
 .minigrad-lab .sources > div { min-width: 0; }
 .minigrad-lab .sources pre { padding: .7em; background: #f8f8f8; color: #111; font-size: 11.5px;

@@ -91,10 +91,10 @@ class Report:
                 body += f'<div class="row">{"".join(grid.html() for grid in row)}</div>'
             for title, text in _extras(failure):
                 body += f'<div class="caption">{title}</div><pre>{html.escape(text)}</pre>'
-        trials = "".join(
-            f'<span class="trial">✓ {title}</span>'
+        trials = " &ensp;".join(  # an untrusted notebook loses the style sheet, and its margins
+            f'<span class="trial">✓&nbsp;{title}</span>'
             if passed
-            else f'<span class="trial failed">✗ {title}</span>'
+            else f'<span class="trial failed">✗&nbsp;{title}</span>'
             for title, passed in self.trials.items()
         )
         state = "" if self.passed else " failed"
