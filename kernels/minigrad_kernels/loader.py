@@ -109,6 +109,8 @@ def compiled(name: str, simd: str) -> Callable[..., Any]:
         for arg in args:
             if isinstance(arg, np.ndarray) and not arg.flags.aligned:
                 raise ValueError(f"{name} needs aligned arrays; pass a .copy()")
+            if type(arg) is memoryview:  # Cython would take it, aligned or not
+                raise TypeError(f"{name} takes NumPy arrays, not a memoryview")
         array = args[deciding]
         return (by_dtype.get(getattr(array, "dtype", None)) or choose(array))(*args)
 
