@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 _NUMPY = (np.ndarray, np.generic)
 
 
-def _missing(method: str) -> Any:
+def _missing(method: str, purpose: str) -> Any:
     def complain(ctx: Node, *args: Any) -> None:
         raise NotImplementedError(f"{ctx._function.__name__} needs a @staticmethod {method}")
 
+    complain.__doc__ = purpose
     return staticmethod(complain)
 
 
@@ -44,8 +45,8 @@ class Function:
     If `backward` is written in tensor ops, it can be differentiated in its turn.
     """
 
-    forward: Any = _missing("forward")
-    backward: Any = _missing("backward")
+    forward: Any = _missing("forward", "Compute the results from the arguments.")
+    backward: Any = _missing("backward", "Compute the arguments' gradients from the results'.")
     setup_context: Any = None  # PyTorch's other style: forward has no ctx, and this fills it
 
     @classmethod
