@@ -39,6 +39,8 @@ def names():
 
 def from_tables(op, random):
     """(args, options) of a row about `op`, or None if there is none."""
+    if op == "einsum":  # whose equation has to fit its operands, which is too much to hit by trying
+        return ["ij,jk->ik", mg.rand(2, 3, requires_grad=True), mg.rand(3, 4)], {}
     if cases := [case for case in CASES if case.op == op and not case.large]:
         case = random.choice(cases)
         tensors = iter(case.tensors(mg, random.choice(["float32", "float64"])))
