@@ -125,8 +125,8 @@ cdef inline void transfer(
     cdef bint roomy
     for c in range(x.channels):
         image, planes = x.data + c * size, sheet.cells + c * s.kw * s.plane
-        for r in range(count):
-            prefetch(image + size + sheet.lines[r].source, b.columns * s.stride_w)
+        for r in range(count if b.columns == s.out_width else 0):  # the next channel's rows
+            prefetch(image + size + sheet.lines[r].source, min(s.width, 256))
         # Whole vectors are quickest, and overrun a row. That is fine while the memory is ours.
         roomy = furthest + s.stride_w * LANES <= end - image
         if folding and s.stride_h * s.width < s.stride_w * LANES:

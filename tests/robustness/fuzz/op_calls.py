@@ -6,6 +6,7 @@ ordinary values, so a new op is fuzzed without anyone listing it here.
 
 import functools
 import inspect
+import types
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def public():
         for name in getattr(owner, "__all__", None) or dir(owner)
         if name not in NOT_OPS and not name.startswith("set_")
         if not name.startswith("_") or name.endswith("__")
-        if inspect.isfunction(getattr(owner, name))
+        if isinstance(getattr(owner, name), (types.FunctionType, functools.partial))
     }
 
 
