@@ -18,14 +18,6 @@ if TYPE_CHECKING:
 _NUMPY = (np.ndarray, np.generic)
 
 
-def _missing(method: str, purpose: str) -> Any:
-    def complain(ctx: Node, *args: Any) -> None:
-        raise NotImplementedError(f"{ctx._function.__name__} needs a @staticmethod {method}")
-
-    complain.__doc__ = purpose
-    return staticmethod(complain)
-
-
 class Function:
     """Subclass this to define an op, and call it with `apply`. Every built-in op is one.
 
@@ -45,9 +37,17 @@ class Function:
     If `backward` is written in tensor ops, it can be differentiated in its turn.
     """
 
-    forward: Any = _missing("forward", "Compute the results from the arguments.")
-    backward: Any = _missing("backward", "Compute the arguments' gradients from the results'.")
     setup_context: Any = None  # PyTorch's other style: forward has no ctx, and this fills it
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        """Compute the results, given `ctx` and the arguments."""
+        raise NotImplementedError("A Function needs a @staticmethod forward of its own")
+
+    @staticmethod
+    def backward(*args: Any, **kwargs: Any) -> Any:
+        """Compute the arguments' gradients, given `ctx` and the results' gradients."""
+        raise NotImplementedError("A Function needs a @staticmethod backward of its own")
 
     @classmethod
     def apply(cls, *args: Any) -> Any:

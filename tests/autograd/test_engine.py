@@ -254,7 +254,7 @@ def test_a_function_that_is_incomplete_or_saves_a_number_is_told_so():
 
     x = mg.ones((), requires_grad=True)
     assert "HalfBackward" in repr(Half.apply(x))
-    with pytest.raises(NotImplementedError, match="Half needs a @staticmethod backward"):
+    with pytest.raises(NotImplementedError, match="needs a @staticmethod backward"):
         Half.apply(x).backward()
     with pytest.raises(TypeError, match="can only save tensors, but got int"):
         Half.apply(x, 3)

@@ -367,3 +367,10 @@ def test_the_names_that_a_printed_tensor_ends_with(case):
         return re.findall("grad_fn=<(.*?)>", repr(run(case, m, "float32", requires_grad=True)[0]))
 
     assert names(mg) == names(torch) != []
+
+
+@pytest.mark.parametrize("method", ["forward", "backward"])
+def test_a_function_must_define_both_directions(method):
+    for library in (torch, mg):
+        with pytest.raises(NotImplementedError, match=method):
+            getattr(library.autograd.Function, method)(None)
