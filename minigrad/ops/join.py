@@ -16,7 +16,7 @@ from minigrad.autograd.knot import is_tensor
 from minigrad.autograd.views import as_view
 from minigrad.ops.axes import axis_of, sizes_of
 from minigrad.ops.cast import cast
-from minigrad.ops.checks import check_tensors, numpy_spelling
+from minigrad.ops.checks import check_room, check_tensors, numpy_spelling
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -164,5 +164,6 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 @numpy_spelling
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """The slices along `dim`, each without that axis: the opposite of `stack`."""
+    check_room("unbind", [input.size(dim)], input)  # even empty slices each take some memory
     pieces = Unbind.apply(input, axis_of(dim, input.ndim)) if input.size(dim) else ()
     return tuple(as_view(piece, input) for piece in pieces)
