@@ -8,11 +8,11 @@ from minigrad_kernels.simd cimport *
 
 def multiply_adds(real[::1] results, Py_ssize_t steps):
     """Keep one thread busy for each of `results`, and return how many operations they did."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, team = results.shape[0]
     # Each thread writes only its own result.
-    for i in prange(results.shape[0], nogil=True, num_threads=results.shape[0]):
+    for i in prange(team, nogil=True, num_threads=team):
         results[i] = spin(steps, splat(results[i]))
-    return 2 * 12 * LANES * steps * results.shape[0]
+    return 2 * 12 * LANES * steps * team
 
 
 cdef real spin(Py_ssize_t steps, vec a) noexcept nogil:

@@ -11,7 +11,7 @@ from minigrad_kernels.memory import empty
 
 
 cdef enum:
-    KEPT = 256
+    KEPT = 64 * GROUP
 
 
 cdef enum Op:
@@ -94,18 +94,40 @@ cdef inline vec maximum(const Piece* p, const real* x) noexcept nogil:
     return splat(max_lanes(top)) if p.along else top
 
 
+cdef inline void shifted(
+    const Piece* p, const real* x, Py_ssize_t i, vec top, vec* group
+) noexcept nogil:
+    """x - top, for GROUP vectors from i. What is past the end is -inf, whose exp is 0."""
+    cdef int k
+    for k in range(GROUP):
+        group[k] = read(x, p, i + k, LOWEST) - top if i + k < p.steps else splat(LOWEST)
+    if p.along:  # the exps leave time to fetch the next line
+        prefetch(x + p.length + i * LANES, GROUP * LANES)
+
+
+cdef inline wide sum_of(const vec* group) noexcept nogil:
+    cdef vec total = group[0]  # so few terms lose nothing in single precision
+    cdef int k
+    for k in range(1, GROUP):
+        total = total + group[k]
+    return widen(total)
+
+
 cdef inline void scaled_softmax(const Piece* p, const real* x, vec scale, real* y) noexcept nogil:
-    cdef vec e, top = maximum(p, x)
+    cdef vec top = maximum(p, x)
     cdef wide total = wide_splat(0)
+    cdef vec e[GROUP]
     cdef vec kept[KEPT]  # the first exps wait here, close at hand, and the rest in y
-    cdef Py_ssize_t i
-    for i in range(p.steps):
-        e = vexp(read(x, p, i, LOWEST) - top)  # an unused lane gives exp(-inf), which is 0
-        total = plus(total, widen(e))
-        if i < KEPT:
-            kept[i] = e
-        else:
-            write(y, p, i, e)
+    cdef Py_ssize_t i, k
+    for i from 0 <= i < p.steps by GROUP:
+        shifted(p, x, i, top, e)
+        exp_each(e, GROUP)
+        total = plus(total, sum_of(e))
+        for k in range(GROUP):
+            if i < KEPT:
+                kept[i + k] = e[k]
+            elif i + k < p.steps:
+                write(y, p, i + k, e[k])
     scale = scale / narrow(line_sums(p, total))
     for i in range(p.steps):
         write(y, p, i, (kept[i] if i < KEPT else read(y, p, i, 0)) * scale)
@@ -127,13 +149,16 @@ cdef inline vec log_total(const Piece* p, const real* x, vec top) noexcept nogil
     """log(the sum of exp(x - top)). The maximum's own 1 would swamp tiny terms: add it last."""
     cdef wide rest = wide_splat(0)
     cdef ints is_top, ones = splat_int(0)
-    cdef vec shifted
-    cdef Py_ssize_t i
-    for i in range(p.steps):
-        shifted = read(x, p, i, LOWEST) - top
-        is_top = equal(shifted, splat(0))
-        ones = ones - is_top  # a true mask is -1
-        rest = plus(rest, widen(where(is_top, splat(0), vexp(shifted))))
+    cdef vec e[GROUP]
+    cdef Py_ssize_t i, k
+    for i from 0 <= i < p.steps by GROUP:
+        shifted(p, x, i, top, e)
+        for k in range(GROUP):
+            is_top = equal(e[k], splat(0))
+            ones = ones - is_top  # a true mask is -1
+            e[k] = where(is_top, splat(LOWEST), e[k])
+        exp_each(e, GROUP)
+        rest = plus(rest, sum_of(e))
     cdef wide other_ones = minus(line_sums(p, widen(to_vec(ones))), wide_splat(1))
     return vlog1p(narrow(plus(other_ones, line_sums(p, rest))))
 

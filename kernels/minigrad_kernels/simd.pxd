@@ -21,6 +21,7 @@ cdef extern from "simd.h" nogil:
     enum:
         LANES
         WHOLE  # as a count for load_every and add_every: all lanes, and the last gap is there too
+        GROUP
         TILE_ROWS
         TILE_VECTORS
     const real LOWEST, HIGHEST
@@ -73,6 +74,7 @@ cdef extern from "simd.h" nogil:
     vec reverse_lanes(vec v)
     vec vsqrt(vec v)
     vec vexp(vec v)
+    void exp_each(vec* v, int count)  # up to GROUP vectors, in place: much quicker than one by one
     vec vlog1p(vec t)  # for t >= 0, or -1
     void transpose(vec* rows)  # LANES vectors, in place
 

@@ -129,31 +129,42 @@ PRIMITIVE vec vsqrt(vec v) {
 }
 
 /* exp(x) = 2^n * exp(r), where n is the whole number nearest x / ln 2, and r = x - n ln 2 is so
-   small that a few terms of exp's Taylor series are exact. */
-PRIMITIVE vec vexp(vec x) {
+   small that a few terms of exp's Taylor series are exact. Each step waits for the one before, so
+   several vectors, taken in step, cost little more than one. */
+#define GROUP 4
+#define FOR_EACH for (int i = 0; i < count; i++)
+PRIMITIVE void exp_each(vec *x, int count) {
     const int single = REAL_BYTES == 4, fraction = single ? 23 : 52, bias = single ? 127 : 1023;
     static const double inverse_factorial[] = {
         1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
         1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-    ints vanishes = greater(splat(single ? -104 : -746), x);
-    vec most = splat(single ? 89 : 710); /* just enough to overflow */
-    x = where(vanishes, splat(0), smaller(most, x));
-
+    const int terms = single ? 7 : 13;
     /* Adding 1.5 * 2^fraction rounds to a whole number, and leaves that in the lowest bits. */
     vec rounder = splat((real)(1.5 * (double)(1ull << fraction)));
-    vec rounded = x * (real)1.4426950408889634 + rounder, n = rounded - rounder;
-    /* ln 2 in two pieces. The first is short, so that n times it is exact. */
-    vec r = (x - n * (real)0.693145751953125) - n * (real)1.4286068203094173e-06;
+    vec r[GROUP], rounded[GROUP], series[GROUP];
+    ints vanishes[GROUP];
 
-    int terms = single ? 7 : 13;
-    vec series = splat((real)inverse_factorial[terms]);
-    for (int k = terms - 1; k >= 0; k--) series = series * r + (real)inverse_factorial[k];
+    FOR_EACH vanishes[i] = greater(splat(single ? -104 : -746), x[i]);
+    FOR_EACH r[i] = where(vanishes[i], splat(0), smaller(splat(single ? 89 : 710), x[i]));
+    FOR_EACH rounded[i] = r[i] * (real)1.4426950408889634 + rounder;
+    /* ln 2 in two pieces. The first is short, so that n times it is exact. */
+    FOR_EACH r[i] -= (rounded[i] - rounder) * (real)0.693145751953125;
+    FOR_EACH r[i] -= (rounded[i] - rounder) * (real)1.4286068203094173e-06;
+
+    /* Two terms at a time, which halves the wait. */
+#define PAIR(k) (r[i] * (real)inverse_factorial[k + 1] + (real)inverse_factorial[k])
+    FOR_EACH series[i] = PAIR(terms - 1);
+    for (int k = terms - 3; k >= 0; k -= 2)
+        FOR_EACH series[i] = series[i] * (r[i] * r[i]) + PAIR(k);
 
     /* 2^n, written into the exponent bits in two halves, as n may lie beyond their range. */
-    bits both = as_bits(rounded) - as_bits(rounder) + 2 * bias, half = both >> 1;
-    vec result = series * from_bits(half << fraction) * from_bits((both - half) << fraction);
-    return where(vanishes, splat(0), result);
+    FOR_EACH {
+        bits both = as_bits(rounded[i]) - as_bits(rounder) + 2 * bias, half = both >> 1;
+        vec result = series[i] * from_bits(half << fraction) * from_bits((both - half) << fraction);
+        x[i] = where(vanishes[i], splat(0), result);
+    }
 }
+PRIMITIVE vec vexp(vec x) { exp_each(&x, 1); return x; }
 
 /* log(1 + t), for t >= 0 or t = -1. With 1 + t = 2^n * m and m near 1, that is n ln 2 + log m, and
    log m = 2 (s + s^3 / 3 + s^5 / 5 + ...) for s = (m - 1) / (m + 1). */

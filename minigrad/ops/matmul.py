@@ -9,6 +9,7 @@ import numpy as np
 
 from minigrad import kernels
 from minigrad.autograd.function import Function, Node
+from minigrad.autograd.knot import is_tensor
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import check_not_bool, check_same_dtype, check_tensors
 from minigrad.ops.naming import printed_as
@@ -23,7 +24,7 @@ RANKS_TO_NAME = {(1, 1): "DotBackward0", (2, 1): "MvBackward0", (1, 2): "Squeeze
 
 
 def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    a, b = (x if x.flags.aligned else x.copy() for x in (a, b))
+    a, b = a if a.flags.aligned else a.copy(), b if b.flags.aligned else b.copy()
     return kernels.run(twins.matmul if a.ndim == 2 else twins.batched_matmul, a, b)
 
 
@@ -69,6 +70,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
     Axes before the last two are a batch, and broadcast.
     """
+    if _plain_matrices(input, other):
+        return Mm.apply(input, other)
     check_tensors("matmul", input=input, other=other)
     check_same_dtype("matmul", input=input, other=other)
     _check("matmul", input, other.shape)
@@ -90,6 +93,18 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     y = y if y.shape == shape else y.reshape(shape)
     name = RANKS_TO_NAME.get((input.ndim, other.ndim), "UnsafeViewBackward0")
     return cast(printed_as(name, y), input.dtype)
+
+
+def _plain_matrices(a: Tensor, b: Tensor) -> bool:
+    """The usual case, in which the checks below would take longer than a small product."""
+    if not (is_tensor(a) and is_tensor(b)):
+        return False
+    x, y = a._array, b._array
+    return (
+        x.ndim == y.ndim == 2
+        and x.shape[1] == len(y)
+        and x.dtype.char + y.dtype.char in ("ff", "dd")
+    )
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
