@@ -138,6 +138,7 @@ def split(
     if isinstance(asked, Sequence):
         sizes = list(sizes_of((asked,)))
     elif (size := operator.index(asked)) > 0:
+        check_room("split", [length // size], tensor)  # even empty pieces each take some memory
         sizes = [min(size, length - start) for start in range(0, length, size)] or [0]
     else:
         sizes = [size]
@@ -158,6 +159,7 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     length = _length("chunk", input, dim)
     if operator.index(chunks) < 1:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got {chunks}")
+    check_room("chunk", [0 if length else chunks], input)
     return split(input, -(-length // chunks) if length else [0] * chunks, dim)
 
 
