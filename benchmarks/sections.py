@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import time
 import timeit
 from pathlib import Path
 
@@ -120,6 +121,12 @@ def overheads(options):
     return table
 
 
+def seconds_for(function, *args):
+    start = time.perf_counter()
+    function(*args)
+    return time.perf_counter() - start
+
+
 def epoch(options):
     """What loading, the progress bar and evaluation add to the steps of `minigrad train`."""
     from minigrad.cli.trainer import Trainer
@@ -127,15 +134,12 @@ def epoch(options):
 
     if options.data is None:
         return None
-    trainer = Trainer(read_dataset(options.data), epochs=2 * options.rounds, seed=0)
-    images, labels = trainer.data.train_images[:64], trainer.data.train_labels[:64]
-    ratios = []
-    for _ in range(options.rounds):
-        whole = timeit.timeit(lambda: trainer.run_epoch(lambda: None), number=1)
-        alone = timeit.timeit(lambda: trainer.step(images, labels), number=trainer.steps)
-        trainer.tally.steps = 0
-        ratios.append((whole / alone, whole))
-    ratio, seconds = statistics.median_low(ratios)
+    trainer = Trainer(read_dataset(options.data), epochs=1, seed=0)
+    step, in_steps = trainer.step, []
+    # The steps are timed within the epoch, as the machine's speed drifts from one to the next.
+    trainer.step = lambda *batch: in_steps.append(seconds_for(step, *batch))
+    seconds = seconds_for(trainer.run_epoch, lambda: None)
+    ratio = seconds / sum(in_steps)
     table = Table("An epoch of `minigrad train`", [])
     table.note(
         f"{len(trainer.data.train_labels):,} images, with the evaluation after them: "

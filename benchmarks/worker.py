@@ -148,9 +148,10 @@ def median_seconds(function, duration):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    with open("/proc/self/status") as file:  # here, getrusage starts from the parent's peak
+        return next(int(line.split()[1]) for line in file if line.startswith("VmHWM")) / 2**10
 
 
 def main():
