@@ -56,7 +56,7 @@ PRIMITIVE void add_part(real *p, vec v, ptrdiff_t count) {
 #define WHOLE (LANES + 1) /* a count that also allows the numbers after the last lane's */
 #define EVEN(i) 2 * i
 #define LOW_SPREAD(i) (i % 2 ? LANES : i / 2)
-#define HIGH_SPREAD(i) (i % 2 ? LANES : (LANES + i) / 2)
+#define HIGH_SPREAD(i) ((LANES + i) % 2 ? LANES : (LANES + i) / 2)
 
 PRIMITIVE vec load_every(const real *p, ptrdiff_t gap, ptrdiff_t count) {
     if (gap == 1) return load_part(p, count);
