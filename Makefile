@@ -20,7 +20,7 @@ parity: $(VENV)/with-test $(VENV)/with-parity  ## compare with PyTorch
 lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint $$(find kernels minigrad benchmarks -name '*.pyx' -o -name '*.pxd')
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $$(find kernels minigrad benchmarks -name '*.pyx' -o -name '*.px[di]')
 	$(BIN)/mypy
 
 bench: $(VENV)/with-bench  ## time minigrad against PyTorch, NumPy and JAX
@@ -37,7 +37,7 @@ clean:
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation \
 	--config-settings editable_mode=strict --editable
 BYTECODE := @$(BIN)/python -m compileall -q minigrad build/__editable__*  # as a plain install does
-KERNELS := $(wildcard $(addprefix kernels/minigrad_kernels/,*.pyx *.pxd *.h toolchain.py))
+KERNELS := $(wildcard $(addprefix kernels/minigrad_kernels/,*.pyx *.pxd *.pxi *.h toolchain.py))
 
 $(VENV)/tools: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("minigrad needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'

@@ -43,7 +43,7 @@ def translate(dtype, names):
 
     folder = GENERATED / dtype / PACKAGE
     folder.mkdir(parents=True, exist_ok=True)
-    for path in (SOURCE / "__init__.py", *SOURCE.glob("*.pyx"), *SOURCE.glob("*.pxd")):
+    for path in (SOURCE / "__init__.py", *SOURCE.glob("*.pyx"), *SOURCE.glob("*.px[di]")):
         text = path.read_text(encoding="utf-8")
         if dtype == "int64":
             text = text.replace("ctypedef double", "ctypedef int64_t")
@@ -113,7 +113,7 @@ class BuildKernels(build_ext):
             translate("int64", FOR_INTEGERS),
         )
 
-        optimise = toolchain["optimise"](self.compiler)
+        optimise = toolchain["optimise_vectors"](self.compiler)
 
         planned = []
         for extension in self.extensions:

@@ -1,8 +1,9 @@
 """Gather and scatter along an axis. gather.py says what they compute."""
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.stdint cimport int64_t
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport ceil_div
 from minigrad_kernels.simd cimport *
 
@@ -35,18 +36,20 @@ cdef move(
         return
     cdef Py_ssize_t inner = x.shape[2], width = min(inner, 256), strips = ceil_div(inner, width)
     cdef Py_ssize_t number, outer, column, j, handful = max(1, 4096 // (y.shape[1] * width))
-    cdef int team = threads.for_work(2 * y.base.size)
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, x.shape[0] * strips, handful, threads.for_work(2 * y.base.size))
     # An index may repeat within a line, so a piece takes whole lines, and only it touches them.
-    for number in prange(
-        x.shape[0] * strips, nogil=True, num_threads=team, schedule="dynamic", chunksize=handful
-    ):
-        outer, column = number // strips, number % strips * width
-        for j in range(y.shape[1]):
-            move_row(
-                <real*>&x[outer, 0, column], x.shape[1], inner, <real*>&y[outer, j, column],
-                &index[outer, j, column], index.strides[2] // 8, min(width, inner - column),
-                scatter,
-            )
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            outer, column = number // strips, number % strips * width
+            for j in range(y.shape[1]):
+                move_row(
+                    <real*>&x[outer, 0, column], x.shape[1], inner, <real*>&y[outer, j, column],
+                    &index[outer, j, column], index.strides[2] // 8, min(width, inner - column),
+                    scatter,
+                )
 
 
 cdef inline void move_row(

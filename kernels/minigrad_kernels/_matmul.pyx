@@ -1,30 +1,33 @@
 """The matrix product. matmul.py says what it computes, and tile.pxd holds its inner loop.
 
 What is left to do here is to keep that loop fed: cut the result into blocks for the threads, and
-copy a and b, a cache-sized part at a time, into the order in which the tile reads them.
+copy b, a cache-sized part at a time, into the order in which the tile reads it.
 """
 
 from cython.parallel cimport prange, threadid
 
+from minigrad_kernels.deal cimport *
+from minigrad_kernels.dots cimport DOT_COLUMNS, Dots, dot_rows
 from minigrad_kernels.lines cimport ceil_div
 from minigrad_kernels.simd cimport *
-from minigrad_kernels.tile cimport Product, count_by, dot_rows, multiply
+from minigrad_kernels.tile cimport PANEL, Product, count_by, multiply, vectors_for
+from minigrad_kernels.turn cimport Cells, Planes, turn
 
 from minigrad_kernels import threads
 from minigrad_kernels.memory import empty, scratch, zeros
 
 
 cdef enum:
-    PANEL = TILE_VECTORS * LANES  # the columns of b that a tile takes
-    DEPTH = 256
-    MOST_COLUMNS = 192  # so many columns of b, DEPTH deep, stay in the second-level cache
-    MOST_ROWS = 512  # while so many rows of a go by
+    DEPTH = 256  # a panel of b, this deep, stays in the first-level cache
+    STRIP = 24  # while so many rows of a go by
+    MOST_COLUMNS = 256  # so many columns of b stay in the second-level cache
+    MOST_ROWS = 528  # while so many rows of a go by
     DOT_DEPTH = 1024  # a tile's rows of a, this long, stay in the first-level cache
     MOST_DOTS = 48  # while so many columns of b go by
 
 
 cdef struct Matrix:  # [i, j] is at i * row + j * column
-    const real* data
+    real* data
     Py_ssize_t row, column
 
 
@@ -34,62 +37,84 @@ cdef struct Block:
 
 
 def matmul(const real[:, :] a not None, const real[:, :] b not None):
-    return product(a[None], b[None], a.base.dtype).reshape(a.shape[0], b.shape[1])
+    check_depths(1, a.shape[0], a.shape[1], 1, b.shape[0], b.shape[1])
+    cdef real[:, ::1] c = (empty if a.shape[1] else zeros)((a.shape[0], b.shape[1]), a.base.dtype)
+    cdef Block whole = Block(
+        matrix(&a[0, 0], a.strides), matrix(&b[0, 0], b.strides), matrix(&c[0, 0], c.strides),
+        a.shape[0], b.shape[1], a.shape[1],
+    )
+    products(whole, 1, 0, 0, a.base.dtype)
+    return c.base
 
 
 def batched_matmul(const real[:, :, :] a not None, const real[:, :, :] b not None):
-    return product(a, b, a.base.dtype)
-
-
-cdef product(const real[:, :, :] a, const real[:, :, :] b, dtype):
-    cdef Py_ssize_t batch = a.shape[0], rows = a.shape[1], depth = a.shape[2], columns = b.shape[2]
-    if b.shape[0] != batch or b.shape[1] != depth:
-        raise ValueError(
-            f"cannot multiply {batch} matrices of {rows}x{depth} by {b.shape[0]} of "
-            f"{b.shape[1]}x{columns}"
-        )
-    if not (batch and rows and columns and depth):
-        return zeros((batch, rows, columns), dtype)
-    cdef real[:, :, ::1] c = empty((batch, rows, columns), dtype)
-
-    # Transposing b pays only if many rows then use it. If not, take dot products where they lie.
-    cdef bint dots = (
-        a.strides[2] == b.strides[1] == sizeof(real)
-        and (depth >= 4 * rows or (columns < LANES and depth >= 2 * LANES))
+    check_depths(a.shape[0], a.shape[1], a.shape[2], b.shape[0], b.shape[1], b.shape[2])
+    shape = a.shape[0], a.shape[1], b.shape[2]
+    cdef real[:, :, ::1] c = (empty if a.shape[2] else zeros)(shape, a.base.dtype)
+    cdef Block whole = Block(
+        matrix(&a[0, 0, 0], &a.strides[1]), matrix(&b[0, 0, 0], &b.strides[1]),
+        matrix(&c[0, 0, 0], &c.strides[1]), a.shape[1], b.shape[2], a.shape[2],
     )
-    cdef double work = <double>batch * rows * columns * depth
-    cdef int team = threads.for_work(work / 16 + c.base.size)
-    cdef Py_ssize_t height = part_size(rows, MOST_ROWS, TILE_ROWS)
-    cdef Py_ssize_t unit = TILE_VECTORS if dots else PANEL
+    products(whole, a.shape[0], numbers(a.strides[0]), numbers(b.strides[0]), a.base.dtype)
+    return c.base
+
+
+cdef check_depths(
+    Py_ssize_t batch, Py_ssize_t rows, Py_ssize_t depth, Py_ssize_t b_batch, Py_ssize_t b_depth,
+    Py_ssize_t columns,
+):
+    if b_batch != batch or b_depth != depth:
+        raise ValueError(
+            f"cannot multiply {batch} matrices of {rows}x{depth} by {b_batch} of "
+            f"{b_depth}x{columns}"
+        )
+
+
+cdef products(Block whole, Py_ssize_t batch, Py_ssize_t a_apart, Py_ssize_t b_apart, dtype):
+    cdef Py_ssize_t rows = whole.rows, columns = whole.columns, depth = whole.depth
+    if not (batch and rows and columns and depth):
+        return
+    # Turning b pays only if many rows then use it, and it fills the lanes.
+    cdef bint dots = (
+        whole.a.column == whole.b.row == 1
+        and depth >= 4 * min(rows, columns + LANES) and (rows < 32 or columns < PANEL)
+    )
+    cdef int team = threads.for_work(<double>batch * rows * columns * (1 + depth / 12.0))
+    cdef Py_ssize_t height = part_size(rows, MOST_ROWS, STRIP)
+    cdef Py_ssize_t unit = DOT_COLUMNS if dots else PANEL
     cdef Py_ssize_t width = part_size(columns, MOST_DOTS if dots else MOST_COLUMNS, unit)
     # No sum is split between blocks, so their sizes may depend on the team without changing a bit.
-    while team > 1 and batch * ceil_div(rows, height) * ceil_div(columns, width) < 4 * team:
-        if width > unit and (2 * width > height or height <= TILE_ROWS):
+    while team > 1 and batch * ceil_div(rows, height) * ceil_div(columns, width) < 2 * team:
+        if width > unit and (4 * width > height or height <= 8) and not dots:
             width = part_size(columns, width // 2, unit)
-        elif height > TILE_ROWS:
-            height = part_size(rows, height // 2, TILE_ROWS)
+        elif height > 8:
+            height = part_size(rows, height // 2, 4)
+        elif width > unit:
+            width = part_size(columns, width // 2, unit)
         else:
             break
 
-    cdef real[:, ::1] packed = scratch(team, DEPTH * (MOST_COLUMNS + height + 2 * LANES), dtype)
     cdef Py_ssize_t down = ceil_div(rows, height), across = ceil_div(columns, width)
+    cdef Deal deal
+    deal_out(&deal, batch * down * across, 1, team)
+    cdef Py_ssize_t size = 0 if dots else min(DEPTH, depth) * width
+    cdef real[:, ::1] memory = scratch(deal.team, size, dtype)
     cdef Py_ssize_t number, n, i, j
     cdef Block block
     # Each piece computes one block of c, from start to finish.
-    for number in prange(batch * down * across, nogil=True, num_threads=team, schedule="dynamic"):
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        number = take(&deal, threadid()).first
         n = number // (down * across)
         i, j = number // across % down * height, number % across * width
         block = Block(
-            matrix(&a[n, i, 0], a.strides[1], a.strides[2]),
-            matrix(&b[n, 0, j], b.strides[1], b.strides[2]),
-            Matrix(&c[n, i, j], columns, 1),
+            moved(whole.a, i, 0, n * a_apart), moved(whole.b, 0, j, n * b_apart),
+            moved(whole.c, i, j, n * rows * columns),
             min(height, rows - i), min(width, columns - j), depth,
         )
         if dots:
             by_dots(block)
         else:
-            by_panels(block, &packed[threadid(), 0])
-    return c.base
+            by_panels(block, &memory[threadid(), 0])
 
 
 cdef Py_ssize_t part_size(Py_ssize_t total, Py_ssize_t most, Py_ssize_t unit) noexcept:
@@ -98,82 +123,108 @@ cdef Py_ssize_t part_size(Py_ssize_t total, Py_ssize_t most, Py_ssize_t unit) no
     return unit * ceil_div(units, ceil_div(units, max(1, most // unit)))
 
 
-cdef inline Matrix matrix(const real* data, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-    return Matrix(data, row // <Py_ssize_t>sizeof(real), column // <Py_ssize_t>sizeof(real))
+cdef inline Py_ssize_t numbers(Py_ssize_t in_bytes) noexcept nogil:
+    return in_bytes // <Py_ssize_t>sizeof(real)
+
+
+cdef inline Matrix matrix(const real* data, const Py_ssize_t* strides) noexcept nogil:
+    return Matrix(<real*>data, numbers(strides[0]), numbers(strides[1]))
+
+
+cdef inline Matrix moved(Matrix m, Py_ssize_t i, Py_ssize_t j, Py_ssize_t more) noexcept nogil:
+    return Matrix(m.data + i * m.row + j * m.column + more, m.row, m.column)
+
+
+cdef inline real* at(Matrix m, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    return m.data + i * m.row + j * m.column
 
 
 cdef void by_dots(Block block) noexcept nogil:
-    cdef Py_ssize_t b_at[MOST_DOTS]
-    cdef Py_ssize_t c_at[MOST_ROWS]
     cdef Py_ssize_t k
-    count_by(b_at, block.columns, block.b.column)
-    count_by(c_at, block.rows, block.c.row)
-    cdef Product p
+    cdef Dots p
     for k from 0 <= k < block.depth by DOT_DEPTH:
-        p = Product(
+        p = Dots(
             rows=block.rows, columns=block.columns, depth=min(DOT_DEPTH, block.depth - k),
-            a=block.a.data + k, a_row=block.a.row, a_step=1, b=block.b.data + k, b_at=&b_at[0],
-            c=<real*>block.c.data, c_at=&c_at[0], add=k > 0, bias=NULL,
+            a=block.a.data + k, b=block.b.data + k, c=block.c.data,
+            a_row=block.a.row, b_row=block.b.column, c_row=block.c.row, add=k > 0,
         )
         dot_rows(&p)
 
 
 cdef void by_panels(Block block, real* panels) noexcept nogil:
-    cdef Py_ssize_t b_at[DEPTH]
-    cdef Py_ssize_t c_at[TILE_ROWS]
+    cdef Py_ssize_t k_at[DEPTH]
+    cdef Py_ssize_t row_at[STRIP]
+    cdef Py_ssize_t c_at[STRIP]
     cdef Py_ssize_t k, i, j, depth
-    count_by(b_at, min(DEPTH, block.depth), PANEL)
-    count_by(c_at, TILE_ROWS, block.c.row)
-    cdef Matrix a
-    cdef Product p
+    cdef real strip[DEPTH * STRIP + LANES]
+    cdef const real* a
+    cdef bint far = block.a.row == 1 and block.a.column >= 256  # a transpose, with long columns
+    count_by(c_at, STRIP, block.c.row)
     for k from 0 <= k < block.depth by DEPTH:
         depth = min(DEPTH, block.depth - k)
-        pack(moved(block.b, k, 0), depth, block.columns, panels)
-        a = moved(block.a, 0, k)
-        if a.row == 1 and block.rows >= LANES:  # a transpose, whose columns lie far apart
-            a = compact(a, block.rows, depth, panels + DEPTH * MOST_COLUMNS)
-        for i from 0 <= i < block.rows by TILE_ROWS:
+        pack(moved(block.b, k, 0, 0), depth, block.columns, panels)
+        count_by(row_at, STRIP, block.a.row)
+        count_by(k_at, depth, STRIP if far else block.a.column)
+        for i from 0 <= i < block.rows by STRIP:
+            a = at(block.a, i, k)
+            if far:
+                a = compact(a, block.a.column, min(STRIP, block.rows - i), depth, strip)
             for j from 0 <= j < block.columns by PANEL:
-                p = Product(
-                    rows=min(TILE_ROWS, block.rows - i), columns=min(PANEL, block.columns - j),
-                    depth=depth, a=moved(a, i, 0).data, a_row=a.row, a_step=a.column,
-                    b=panels + j * depth, b_at=&b_at[0],
-                    c=<real*>moved(block.c, i, j).data, c_at=&c_at[0], add=k > 0, bias=NULL,
-                )
-                multiply(&p)
+                one_panel(block.columns - j, Product(
+                    rows=min(STRIP, block.rows - i), vectors=vectors_for(block.columns - j),
+                    depth=depth, a=a, row_at=&row_at[0], k_at=&k_at[0],
+                    b=panels + j * depth, b_step=PANEL, c=at(block.c, i, j), c_at=&c_at[0],
+                    add=k > 0, bias=NULL, soon=NULL,
+                ))
 
 
-cdef inline Matrix moved(Matrix m, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-    return Matrix(m.data + i * m.row + j * m.column, m.row, m.column)
+cdef inline void one_panel(Py_ssize_t columns, Product p) noexcept nogil:
+    """The tile writes whole vectors. If c has fewer columns left, it writes to a spare panel."""
+    cdef real spare[STRIP * PANEL]
+    cdef Py_ssize_t spare_at[STRIP]
+    cdef Product whole = p
+    cdef Py_ssize_t i, j
+    cdef bint ragged = columns < p.vectors * LANES
+    for i in range(p.rows):
+        prefetch(p.c + p.c_at[i], PANEL)
+    if ragged:
+        count_by(spare_at, p.rows, PANEL)
+        whole.c, whole.c_at, whole.add = &spare[0], &spare_at[0], False
+    multiply(&whole)
+    for i in range(p.rows if ragged else 0):
+        for j from 0 <= j < columns by LANES:
+            if p.add:
+                add_part(p.c + p.c_at[i] + j, load(&spare[i * PANEL + j]), columns - j)
+            else:
+                store_part(p.c + p.c_at[i] + j, load(&spare[i * PANEL + j]), columns - j)
 
 
 cdef void pack(Matrix b, Py_ssize_t depth, Py_ssize_t columns, real* panels) noexcept nogil:
     """Copy b into panels, one after another, each (depth, PANEL)."""
-    cdef vec square[LANES]
-    cdef Py_ssize_t k = 0, j, i
-    while b.row == 1 and b.column != 1 and k + LANES <= depth:  # a transpose goes square by square
-        for j from 0 <= j < columns by LANES:
-            for i in range(LANES):
-                square[i] = load(moved(b, k, min(j + i, columns - 1)).data)
-            transpose(square)
-            for i in range(LANES):
-                store(panels + j // PANEL * PANEL * depth + (k + i) * PANEL + j % PANEL, square[i])
-        k += LANES
-    while k < depth:
-        if b.column == 1:
-            prefetch(moved(b, k + 4, 0).data, columns)
+    cdef Py_ssize_t k, j
+    if b.row == 1 and b.column != 1:
+        for j from 0 <= j < columns by PANEL:
+            turn(
+                Planes(at(b, 0, j), min(PANEL, columns - j), b.column, depth),
+                Cells(panels + j * depth, NULL, PANEL),
+            )
+        return
+    for k in range(depth):
+        prefetch(at(b, k + 4, 0), columns * (b.column == 1))
         for j from 0 <= j < columns by LANES:
             store(
-                panels + j // PANEL * PANEL * depth + k * PANEL + j % PANEL,
-                load_every(moved(b, k, j).data, b.column, min(LANES, columns - j)),
+                panels + (j - j % PANEL) * depth + k * PANEL + j % PANEL,
+                load_every(at(b, k, j), b.column, min(LANES, columns - j)),
             )
-        k += 1
 
 
-cdef inline Matrix compact(Matrix a, Py_ssize_t rows, Py_ssize_t depth, real* to) noexcept nogil:
-    """A copy of `a`, whose columns are contiguous, with those close together."""
-    cdef Py_ssize_t k, i, pitch = (ceil_div(rows, LANES) | 1) * LANES
+cdef inline const real* compact(
+    const real* a, Py_ssize_t apart, Py_ssize_t rows, Py_ssize_t depth, real* to
+) noexcept nogil:
+    """A copy of a strip of `a`, whose columns are contiguous, with those close together."""
+    cdef Py_ssize_t k, i
     for k in range(depth):
+        prefetch(a + k * apart + STRIP, STRIP)
         for i from 0 <= i < rows by LANES:
-            store(to + k * pitch + i, load_part(moved(a, i, k).data, rows - i))
-    return Matrix(to, 1, pitch)
+            store(to + k * STRIP + i, load_part(a + k * apart + i, rows - i))
+    return to

@@ -1,8 +1,9 @@
 """The optimiser steps, each one pass over memory. optim.py says what they compute."""
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.math cimport pow, sqrt
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.simd cimport *
 
 from minigrad_kernels import threads
@@ -34,9 +35,11 @@ def sgd_step(
         expect_shape("velocity", velocity.base, param.base.shape)
     cdef Sgd options = Sgd(lr, momentum, 1 - dampening, weight_decay, nesterov)
     cdef Py_ssize_t start, n = param.shape[0]
-    cdef int team = threads.for_work(2 * n)
+    cdef Deal deal
+    deal_out(&deal, n, PIECE, threads.for_work(2 * n))
     # A piece touches only its own stretch of each array.
-    for start in prange(0, n, PIECE, nogil=True, num_threads=team, schedule="dynamic"):
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        start = take(&deal, threadid()).first
         sgd_piece(
             options, &param[start], &grad[start], &velocity[start] if has_velocity else NULL,
             min(PIECE, n - start),
@@ -89,9 +92,11 @@ def adam_step(
     if decoupled:
         options.shrink, options.weight_decay = 1 - lr * weight_decay, 0
     cdef Py_ssize_t start, n = param.shape[0]
-    cdef int team = threads.for_work(3 * n)
+    cdef Deal deal
+    deal_out(&deal, n, PIECE, threads.for_work(3 * n))
     # A piece touches only its own stretch of each array.
-    for start in prange(0, n, PIECE, nogil=True, num_threads=team, schedule="dynamic"):
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        start = take(&deal, threadid()).first
         adam_piece(
             options, &param[start], &grad[start], &mean[start], &square[start],
             &peak[start] if has_peak else NULL, min(PIECE, n - start),

@@ -3,10 +3,11 @@
 These are built for float32 alone, where a lane is one 32-bit word.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.math cimport ceil
 from libc.stdint cimport uint32_t, uint64_t
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.simd cimport *
 
 import numpy as np
@@ -79,9 +80,11 @@ def keep_mask(const uint32_t[::1] words not None, double keep, double scale):
     cdef real[::1] mask = empty((n,), np.float32)
     # bits / 2^53 < keep is the same as bits < limit, which needs no floating point.
     cdef uint64_t limit = <uint64_t>ceil(min(keep, 1.0) * 2.0**53) if keep > 0 else 0
-    cdef int team = threads.for_work(2 * n)
+    cdef Deal deal
+    deal_out(&deal, n, PIECE, threads.for_work(2 * n))
     # A piece writes only its own stretch of the mask.
-    for start in prange(0, n, PIECE, nogil=True, num_threads=team, schedule="dynamic"):
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        start = take(&deal, threadid()).first
         mask_piece(&words[2 * start], limit, scale, &mask[start], min(PIECE, n - start))
     return mask.base
 

@@ -4,9 +4,10 @@ A long line is reduced in chunks, which threads can share. The chunks' results, 
 inner), are then reduced in their turn, always in the same order.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.stdint cimport int64_t
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport *
 from minigrad_kernels.simd cimport *
 
@@ -28,16 +29,18 @@ cdef combine(const real[:, :, ::1] x, bint multiply):
     cdef Cut cut = cut_of(x, whole_lines=False)
     result = empty((x.shape[0], cut.chunks, cut.inner), elements.wide(x.base.dtype))
     cdef wide_real[:, :, ::1] parts = result
-    cdef int team = threads.for_work(x.base.size)
     cdef Py_ssize_t number
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, cut.pieces, cut.handful, threads.for_work(x.base.size))
     # Each piece has its own entries in `parts`.
-    for number in prange(
-        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        if multiply:
-            product_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
-        else:
-            sum_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            if multiply:
+                product_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
+            else:
+                sum_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
     if cut.chunks == 1:
         return result.reshape(x.shape[0], cut.inner)
     with np.errstate(all="ignore"):
@@ -50,8 +53,9 @@ cdef inline void sum_of(Piece p, const real* x, wide_real* parts) noexcept nogil
     cdef Py_ssize_t i
     x = source(&p, x, buffer)
     for i in range(p.steps):
+        fetch_ahead(x, &p, i)
         total = plus(total, widen(read(x, &p, i, 0)))
-    store_wide(parts + p.part, line_sums(&p, total), lines_in(&p))
+    store_wide(parts + p.part, line_sums(&p, total), p.lines)
 
 
 cdef inline void product_of(Piece p, const real* x, wide_real* parts) noexcept nogil:
@@ -60,8 +64,9 @@ cdef inline void product_of(Piece p, const real* x, wide_real* parts) noexcept n
     cdef Py_ssize_t i
     x = source(&p, x, buffer)
     for i in range(p.steps):
+        fetch_ahead(x, &p, i)
         product = times(product, widen(read(x, &p, i, 1)))
-    store_wide(parts + p.part, product, lines_in(&p))
+    store_wide(parts + p.part, product, p.lines)
     if p.along:
         for i in range(1, LANES):
             parts[p.part] *= wide_lane(product, i)
@@ -73,13 +78,15 @@ def reduce_extreme(const real[:, :, ::1] x not None, bint largest):
     indices = empty(values.shape, np.int64)
     cdef real[:, :, ::1] best = values
     cdef int64_t[:, :, ::1] index = indices
-    cdef int team = threads.for_work(x.base.size)
     cdef Py_ssize_t number
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, cut.pieces, cut.handful, threads.for_work(x.base.size))
     # Each piece has its own entries in `best` and `index`.
-    for number in prange(
-        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        extreme_of(piece_of(&cut, number), &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            extreme_of(piece_of(&cut, number), &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
     if cut.chunks == 1:
         return values[:, 0], indices[:, 0]
     values, chunk = reduce_extreme(values, largest)
@@ -96,13 +103,14 @@ cdef inline void extreme_of(
     cdef Py_ssize_t i
     x = source(&p, x, buffer)
     for i in range(p.steps):
+        fetch_ahead(x, &p, i)
         value = read(x, &p, i, worst)
         wins = beats(value, best, largest, False) & ~is_nan(best)  # the first NaN stays
         best, step = where(wins, value, best), where_int(wins, splat_int(i), step)
 
     if not p.along:
-        store_part(values + p.part, best, p.lanes)
-        for i in range(p.lanes):
+        store_part(values + p.part, best, p.lines)
+        for i in range(p.lines):
             indices[p.part + i] = p.first + int_lane(step, i)
         return
     # Each lane has its own winner. Of the lanes that hold the overall one, take the earliest.

@@ -1,8 +1,9 @@
 """The elementwise kernels. relu.py says what they compute. They are the simplest: start here."""
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc cimport math
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.simd cimport *
 
 from minigrad_kernels import threads
@@ -27,9 +28,11 @@ cdef gate(const real[::1] values, const real[::1] gates):
     """0 where `gates` is at most 0, and `values` elsewhere."""
     cdef Py_ssize_t start, n = values.shape[0]
     cdef real[::1] out = empty((n,), values.base.dtype)
-    cdef int team = threads.for_work(n)
+    cdef Deal deal
+    deal_out(&deal, n, PIECE, threads.for_work(n))
     # A piece writes only its own stretch of `out`.
-    for start in prange(0, n, PIECE, nogil=True, num_threads=team, schedule="dynamic"):
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        start = take(&deal, threadid()).first
         gate_piece(&values[start], &gates[start], &out[start], min(PIECE, n - start))
     return out.base
 

@@ -4,11 +4,13 @@ Each step of a scan needs the one before, so the lanes of a vector walk LANES di
 by side. Only a sum can also be taken along a contiguous line, a whole vector at a time.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.stdint cimport INT32_MAX, int64_t
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport AHEAD, ceil_div
 from minigrad_kernels.simd cimport *
+from minigrad_kernels.turn cimport Cells, Planes, turn, turn_back
 
 import numpy as np
 
@@ -19,6 +21,10 @@ from minigrad_kernels.memory import empty
 
 cdef enum Op:
     SUM, PRODUCT, LARGEST, SMALLEST, RECURRENCE
+
+
+cdef enum:
+    STRETCH = 128  # the cells of each line that are turned at a time
 
 
 cdef struct Scan:
@@ -67,22 +73,30 @@ cdef scan(
         op, reverse, inclusive, x.shape[0], x.shape[1], x.shape[2],
         &x[0, 0, 0], factors, &y[0, 0, 0], index,
     )
-    cdef bint along = op == SUM and s.inner == 1
+    cdef bint along = op == SUM and s.inner == 1 and s.outer < 4 * LANES  # too few lines to share
     cdef Py_ssize_t number, pieces = s.outer * ceil_div(s.inner, LANES)
     if s.inner == 1 and not along:
         pieces = ceil_div(s.outer, LANES)
     cdef Py_ssize_t handful = max(4, 8192 // s.n) if pieces >= 64 else 1
-    cdef int team = threads.for_work(2 * x.base.size)
+    cdef Deal deal
+    cdef Hand hand
+    cdef Walk walk
+    deal_out(&deal, pieces, handful, threads.for_work(2 * x.base.size))
     # A piece is whole lines, and writes only to those lines.
-    for number in prange(
-        pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=handful
-    ):
-        if along:
-            sum_along(s.x + number * s.n, s.y + number * s.n, s.n, reverse, inclusive)
-        elif op == LARGEST or op == SMALLEST:
-            walk_extremes(&s, walk_of(&s, number))
-        else:
-            walk_totals(&s, walk_of(&s, number))
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            if along and reverse:  # twice, so that the choice is made outside the loop
+                sum_along(s.x + number * s.n, s.y + number * s.n, s.n, True, inclusive)
+            elif along:
+                sum_along(s.x + number * s.n, s.y + number * s.n, s.n, False, inclusive)
+            elif op == LARGEST or op == SMALLEST:
+                walk_extremes(&s, walk_of(&s, number))
+            elif s.inner == 1:
+                turn_and_walk(&s, number * LANES)
+            else:
+                walk = walk_of(&s, number)
+                walk_totals(s, walk, s.n, wide_splat(op == PRODUCT), True, walk.lanes)
     return y.base
 
 
@@ -99,18 +113,42 @@ cdef inline Walk walk_of(const Scan* s, Py_ssize_t number) noexcept nogil:
     return walk
 
 
-cdef inline void walk_totals(const Scan* s, Walk w) noexcept nogil:
-    cdef wide value, before, total = wide_splat(1 if s.op == PRODUCT else 0)
+cdef inline wide walk_totals(
+    Scan s, Walk w, Py_ssize_t steps, wide total, bint fresh, Py_ssize_t lanes
+) noexcept nogil:
+    """Carry `total` along neighbouring lines. It is `fresh` if no cell has gone into it yet."""
+    cdef wide value, before
     cdef Py_ssize_t k, at
-    for k in range(s.n):
+    for k in range(steps):
         at = w.start + k * w.step
-        prefetch(s.x + at + AHEAD, 1)
-        prefetch(s.y + at + AHEAD, 1)
-        value, before = widen(load_every(s.x + at, w.gap, w.lanes)), total
-        if s.op == RECURRENCE and k:
-            total = times(total, widen(load_every(s.factors + at, w.gap, w.lanes)))
+        prefetch(s.x + at + AHEAD, w.step * w.step > LANES * LANES)
+        prefetch(s.y + at + AHEAD, w.step * w.step > LANES * LANES)
+        value, before = widen(load_part(s.x + at, lanes)), total
+        if s.op == RECURRENCE and (k or not fresh):
+            total = times(total, widen(load_part(s.factors + at, lanes)))
         total = times(total, value) if s.op == PRODUCT else plus(total, value)
-        store_every(s.y + at, w.gap, narrow(total) if s.inclusive else narrow(before), w.lanes)
+        store_part(s.y + at, narrow(total) if s.inclusive else narrow(before), lanes)
+    return total
+
+
+cdef void turn_and_walk(const Scan* s, Py_ssize_t line) noexcept nogil:
+    """Contiguous lines become neighbouring ones when they are turned (turn.pxd)."""
+    cdef real cells[STRETCH * LANES]
+    cdef real factors[STRETCH * LANES]
+    cdef Scan turned = s[0]
+    turned.x, turned.factors, turned.y = &cells[0], &factors[0], &cells[0]
+    cdef Py_ssize_t done, length, at, lines = min(LANES, s.outer - line)
+    cdef wide total = wide_splat(s.op == PRODUCT)
+    cdef Walk w
+    for done from 0 <= done < s.n by STRETCH:
+        length = min(STRETCH, s.n - done)
+        at = line * s.n + (s.n - done - length if s.reverse else done)
+        turn(Planes(<real*>s.x + at, lines, s.n, length), Cells(&cells[0], NULL, LANES))
+        if s.op == RECURRENCE:
+            turn(Planes(<real*>s.factors + at, lines, s.n, length), Cells(&factors[0], NULL, LANES))
+        w = Walk((length - 1) * LANES, 1, -LANES, LANES) if s.reverse else Walk(0, 1, LANES, LANES)
+        total = walk_totals(turned, w, length, total, done == 0, LANES)
+        turn_back(Cells(&cells[0], NULL, LANES), Planes(s.y + at, lines, s.n, length))
 
 
 cdef inline void walk_extremes(const Scan* s, Walk w) noexcept nogil:
@@ -140,6 +178,7 @@ cdef inline void sum_along(
     cdef Py_ssize_t k, at, vectors = ceil_div(n, LANES)
     for k in range(vectors):
         at = (vectors - 1 - k if reverse else k) * LANES
-        v = load_part(x + at, n - at)
-        v = narrow(running_sum(widen(reverse_lanes(v) if reverse else v), &total))
-        store_part(y + at, reverse_lanes(v) if reverse else v, n - at)
+        prefetch(x + n + k * LANES, 1)  # the next line
+        prefetch(y + n + k * LANES, 1)
+        v = narrow(running_sum(widen(load_part(x + at, n - at)), &total, reverse))
+        store_part(y + at, v, n - at)

@@ -1,7 +1,8 @@
 """The softmax kernels. softmax.py says what they compute, and lines.pxd how the work is cut."""
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport *
 from minigrad_kernels.simd cimport *
 
@@ -49,13 +50,15 @@ cdef for_each_line(Op op, const real[:, :, ::1] x, const real* grad):
     result = empty((x.shape[0], 1 if op == LOGSUMEXP else x.shape[1], x.shape[2]), x.base.dtype)
     cdef real[:, :, ::1] out = result
     cdef Cut cut = cut_of(x, whole_lines=True)
-    cdef int team = threads.for_work(4 * x.base.size)
     cdef Py_ssize_t number, pieces = cut.pieces if result.size else 0
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, pieces, cut.handful, threads.for_work(4 * x.base.size))
     # A piece is whole lines, and writes only to those lines.
-    for number in prange(
-        pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        one_piece(op, piece_of(&cut, number), &x[0, 0, 0], grad, &out[0, 0, 0])
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            one_piece(op, piece_of(&cut, number), &x[0, 0, 0], grad, &out[0, 0, 0])
     return result
 
 
@@ -68,10 +71,10 @@ cdef inline void one_piece(
     cdef vec scale = splat(1)
     x = source(p, x, x_buffer)
     if op == LOGSUMEXP:
-        store_part(out + p.line, logsumexp_of(p, x), lines_in(p))
+        store_part(out + p.line, logsumexp_of(p, x), p.lines)
         return
     if op == LOGSUMEXP_BACKWARD:
-        scale = splat(grad[p.line]) if p.along else load_part(grad + p.line, p.lanes)
+        scale = splat(grad[p.line]) if p.along else load_part(grad + p.line, p.lines)
     elif grad:
         grad = source(p, grad, grad_buffer)
 
@@ -87,22 +90,38 @@ cdef inline void one_piece(
 
 
 cdef inline vec maximum(const Piece* p, const real* x) noexcept nogil:
+    cdef vec group[GROUP]
     cdef vec top = splat(LOWEST)
     cdef Py_ssize_t i
-    for i in range(p.steps):
-        top = larger(read(x, p, i, LOWEST), top)
+    cdef int k
+    for i from 0 <= i < p.steps by GROUP:
+        read_group(p, x, i, group)
+        for k in range(GROUP):
+            top = larger(group[k], top)
     return splat(max_lanes(top)) if p.along else top
+
+
+cdef inline void read_group(
+    const Piece* p, const real* x, Py_ssize_t i, vec* group
+) noexcept nogil:
+    """GROUP vectors from i. What is past the end is -inf, whose exp is 0."""
+    cdef int k
+    if i + GROUP <= p.whole:
+        for k in range(GROUP):
+            group[k] = load(x + (i + k) * p.step)
+    else:
+        for k in range(GROUP):
+            group[k] = read(x, p, i + k, LOWEST) if i + k < p.steps else splat(LOWEST)
 
 
 cdef inline void shifted(
     const Piece* p, const real* x, Py_ssize_t i, vec top, vec* group
 ) noexcept nogil:
-    """x - top, for GROUP vectors from i. What is past the end is -inf, whose exp is 0."""
     cdef int k
+    read_group(p, x, i, group)
     for k in range(GROUP):
-        group[k] = read(x, p, i + k, LOWEST) - top if i + k < p.steps else splat(LOWEST)
-    if p.along:  # the exps leave time to fetch the next line
-        prefetch(x + p.length + i * LANES, GROUP * LANES)
+        fetch_ahead(x, p, i + k)
+        group[k] = group[k] - top
 
 
 cdef inline wide sum_of(const vec* group) noexcept nogil:
@@ -124,6 +143,7 @@ cdef inline void scaled_softmax(const Piece* p, const real* x, vec scale, real* 
         exp_each(e, GROUP)
         total = plus(total, sum_of(e))
         for k in range(GROUP):
+            fetch_ahead(y, p, i + k)
             if i < KEPT:
                 kept[i + k] = e[k]
             elif i + k < p.steps:
@@ -139,9 +159,12 @@ cdef inline void softmax_gradient(
     cdef wide total = wide_splat(0)
     cdef Py_ssize_t i
     for i in range(p.steps):
+        fetch_ahead(grad, p, i)
+        fetch_ahead(y, p, i)
         total = plus(total, widen(read(grad, p, i, 0) * read(y, p, i, 0)))
     cdef vec mean = narrow(line_sums(p, total))
     for i in range(p.steps):
+        fetch_ahead(dx, p, i)
         write(dx, p, i, read(y, p, i, 0) * (read(grad, p, i, 0) - mean))
 
 
@@ -168,6 +191,7 @@ cdef inline void log_softmax_of(const Piece* p, const real* x, real* y) noexcept
     cdef vec log_sum = log_total(p, x, top)
     cdef Py_ssize_t i
     for i in range(p.steps):
+        fetch_ahead(y, p, i)
         write(y, p, i, (read(x, p, i, 0) - top) - log_sum)
 
 
@@ -180,11 +204,25 @@ cdef inline void log_softmax_gradient(
         sums = plus(sums, widen(read(grad, p, i, 0)))
     cdef vec total = narrow(line_sums(p, sums))
     for i in range(p.steps):
+        fetch_ahead(grad, p, i)
+        fetch_ahead(y, p, i)
+        fetch_ahead(dx, p, i)
         write(dx, p, i, read(grad, p, i, 0) - vexp(read(y, p, i, 0)) * total)
 
 
 cdef inline vec logsumexp_of(const Piece* p, const real* x) noexcept nogil:
     cdef vec top = maximum(p, x)
-    # inf - inf would be NaN, where the answer is that infinity.
-    top = where(equal(top, splat(HIGHEST)) | equal(top, splat(LOWEST)), splat(0), top)
-    return top + log_total(p, x, top)
+    cdef ints infinite = equal(top, splat(HIGHEST)) | equal(top, splat(LOWEST))
+    # inf - inf would be NaN, where the answer is that infinity, unless the line has a NaN too.
+    cdef vec result = top + log_total(p, x, top)
+    return where(infinite, top + nan_in(p, x), result) if sum_lanes(to_vec(infinite)) else result
+
+
+cdef inline vec nan_in(const Piece* p, const real* x) noexcept nogil:
+    """NaN for the lines that have one, and 0 for the others."""
+    cdef vec value, found = splat(0)
+    cdef Py_ssize_t i
+    for i in range(p.steps):
+        value = read(x, p, i, 0)
+        found = where(is_nan(value), value, found)
+    return splat(sum_lanes(found)) if p.along else found

@@ -3,8 +3,9 @@
 All the arithmetic is in double precision. These kernels wait for memory, so that costs little.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport *
 from minigrad_kernels.simd cimport *
 
@@ -19,13 +20,15 @@ def var(const real[:, :, ::1] x not None, double correction):
     cdef Cut cut = cut_of(x, whole_lines=False)
     cdef double[:, :, ::1] squares = empty((x.shape[0], cut.chunks, cut.inner), np.float64)
     cdef double[:, :, ::1] means = empty(squares.base.shape, np.float64)
-    cdef int team = threads.for_work(2 * x.base.size)
     cdef Py_ssize_t number
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, cut.pieces, cut.handful, threads.for_work(2 * x.base.size))
     # Each piece has its own entries in `squares` and `means`.
-    for number in prange(
-        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        two_passes(piece_of(&cut, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            moments_of(piece_of(&cut, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
 
     total, mean = squares.base, means.base
     with np.errstate(all="ignore"):
@@ -34,29 +37,39 @@ def var(const real[:, :, ::1] x not None, double correction):
         return total[:, 0] / max(0.0, cut.n - correction), mean[:, 0]
 
 
-cdef inline void two_passes(Piece p, const real* x, double* squares, double* means) noexcept nogil:
-    """The mean of a piece's lines, and then the sum of their squared deviations from it."""
+cdef inline void moments_of(Piece p, const real* x, double* squares, double* means) noexcept nogil:
+    """The mean of a piece's lines, and the sum of their squared deviations from it."""
     cdef Buffer buffer
     x = source(&p, x, buffer)
     cdef vec first = splat(0)
     if p.steps:  # measured from its first cell, a constant line is exactly 0
         first = splat(x[0]) if p.along else read(x, &p, 0, 0)
     cdef wide origin = widen(where(is_nan(first - first), splat(0), first))  # inf is no origin
-    cdef wide deviation, total = wide_splat(0)
+    cdef wide deviation, total = wide_splat(0), spread = wide_splat(0)
     cdef Py_ssize_t i
     for i in range(p.steps):
-        total = plus(total, deviations(&p, i, x, origin))
-    cdef wide mean = plus(origin, over(line_sums(&p, total), wide_splat(p.length)))
-    total = wide_splat(0)
-    for i in range(p.steps):
-        deviation = deviations(&p, i, x, mean)
-        total = plus(total, times(deviation, deviation))
-    store_wide(means + p.part, mean, lines_in(&p))
-    store_wide(squares + p.part, line_sums(&p, total), lines_in(&p))
+        fetch_ahead(x, &p, i)
+        deviation = deviations(&p, i, x, origin)
+        total, spread = plus(total, deviation), plus(spread, times(deviation, deviation))
+    total = line_sums(&p, total)
+    cdef wide shift = over(total, wide_splat(p.length)), mean = plus(origin, shift)
+    if sizeof(real) < sizeof(double) and p.steps:
+        # Moving the origin to the mean costs at most 12 bits, as the origin is one of at most 4096
+        # cells. A double has 29 more than a float, so those need no second pass.
+        spread = minus(line_sums(&p, spread), times(total, shift))
+    else:
+        spread = wide_splat(0)
+        for i in range(p.steps):
+            deviation = deviations(&p, i, x, mean)
+            spread = plus(spread, times(deviation, deviation))
+        spread = line_sums(&p, spread)
+    store_wide(means + p.part, mean, p.lines)
+    store_wide(squares + p.part, spread, p.lines)
 
 
 cdef inline wide deviations(const Piece* p, Py_ssize_t i, const real* x, wide mean) noexcept nogil:
-    return keep_first(minus(widen(read(x, p, i, 0)), mean), lanes_at(p, i))
+    cdef wide result = minus(widen(read(x, p, i, 0)), mean)
+    return result if i < p.whole else keep_first(result, p.lanes)
 
 
 cdef joined(squares, means, Py_ssize_t n, Py_ssize_t length):
@@ -115,13 +128,15 @@ def normalize_backward(
 cdef evaluate(const real[:, :, ::1] x, Terms terms):
     cdef real[:, :, ::1] y = empty(x.base.shape, x.base.dtype)
     cdef Cut cut = cut_of(x, whole_lines=False)
-    cdef int team = threads.for_work(2 * x.base.size)
     cdef Py_ssize_t number
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, cut.pieces, cut.handful, threads.for_work(2 * x.base.size))
     # A piece writes only the cells that it reads.
-    for number in prange(
-        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        evaluate_piece(piece_of(&cut, number), terms, &y[0, 0, 0])
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            evaluate_piece(piece_of(&cut, number), terms, &y[0, 0, 0])
     return y.base
 
 
@@ -134,8 +149,11 @@ cdef inline void evaluate_piece(Piece p, Terms t, real* y) noexcept nogil:
     cdef real* out = target(&p, y, buffer)
     cdef Py_ssize_t i
     for i in range(p.steps):
+        fetch_ahead(x, &p, i)
+        fetch_ahead(out, &p, i)
         result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
         if grad:
+            fetch_ahead(grad, &p, i)
             result = plus(result, times(a, widen(read(grad, &p, i, 0))))
         write(out, &p, i, narrow(result))
     finish(&p, y, buffer)
@@ -151,16 +169,18 @@ def normalize_sums(
     cdef Cut cut = cut_of(x, whole_lines=False)
     cdef double[:, :, ::1] plain = empty((x.shape[0], cut.chunks, cut.inner), np.float64)
     cdef double[:, :, ::1] centred = empty(plain.base.shape, np.float64)
-    cdef int team = threads.for_work(2 * x.base.size)
     cdef Py_ssize_t number
+    cdef Deal deal
+    cdef Hand hand
+    deal_out(&deal, cut.pieces, cut.handful, threads.for_work(2 * x.base.size))
     # Each piece has its own entries in `plain` and `centred`.
-    for number in prange(
-        cut.pieces, nogil=True, num_threads=team, schedule="dynamic", chunksize=cut.handful
-    ):
-        two_sums(
-            piece_of(&cut, number), &grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0],
-            &plain[0, 0, 0], &centred[0, 0, 0],
-        )
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            two_sums(
+                piece_of(&cut, number), &grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0],
+                &plain[0, 0, 0], &centred[0, 0, 0],
+            )
     with np.errstate(all="ignore"):
         return plain.base.sum(1), centred.base.sum(1)
 
@@ -173,11 +193,13 @@ cdef inline void two_sums(
     cdef Py_ssize_t i
     x, grad = source(&p, x, x_buffer), source(&p, grad, grad_buffer)
     for i in range(p.steps):
+        fetch_ahead(x, &p, i)
+        fetch_ahead(grad, &p, i)
         g = widen(read(grad, &p, i, 0))
         first = plus(first, g)
         second = plus(second, times(g, deviations(&p, i, x, mean)))
-    store_wide(plain + p.part, line_sums(&p, first), lines_in(&p))
-    store_wide(centred + p.part, line_sums(&p, second), lines_in(&p))
+    store_wide(plain + p.part, line_sums(&p, first), p.lines)
+    store_wide(centred + p.part, line_sums(&p, second), p.lines)
 
 
 cdef expect_per_line(x, tuple arrays):

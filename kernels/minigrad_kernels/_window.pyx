@@ -4,9 +4,10 @@ The lanes of a vector take neighbouring lines. If the lines are contiguous thems
 take neighbouring windows instead, as many as are alike and evenly spaced.
 """
 
-from cython.parallel cimport prange
+from cython.parallel cimport prange, threadid
 from libc.stdint cimport INT32_MAX, int64_t
 
+from minigrad_kernels.deal cimport *
 from minigrad_kernels.lines cimport ceil_div
 from minigrad_kernels.simd cimport *
 
@@ -80,15 +81,17 @@ cdef slide(
     cdef Py_ssize_t width = min(s.inner, 256), strips = ceil_div(s.inner, width)
     cdef Py_ssize_t length = s.m if op == SPREAD else min(s.m, 4096 // width)
     cdef Py_ssize_t number, runs = ceil_div(s.m, length), handful = max(1, 4096 // (width * length))
+    cdef Deal deal
+    cdef Hand hand
     cdef int team = threads.for_work(taps * x.shape[0] * s.inner)
-    for number in prange(
-        x.shape[0] * runs * strips, nogil=True, num_threads=team, schedule="dynamic",
-        chunksize=handful,
-    ):
-        one_piece(
-            &s, number // (runs * strips), number // strips % runs * length, length,
-            number % strips * width, width,
-        )
+    deal_out(&deal, x.shape[0] * runs * strips, handful, team)
+    for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
+        hand = take(&deal, threadid())
+        for number in range(hand.first, hand.end):
+            one_piece(
+                &s, number // (runs * strips), number // strips % runs * length, length,
+                number % strips * width, width,
+            )
 
 
 cdef double checked_taps(const Slide* s) except -1:

@@ -8,17 +8,19 @@
                                                                         [a b c d]
 
     short lines: along them, most of the time would go on combining lanes. So LANES of them are
-                *turned* on their side, into a small buffer, and the vectors run across that.
+                *turned* (turn.pxd) into a small buffer, and the vectors run across that.
 
 The cuts depend on the shape alone, so every thread count gives the same bits.
 """
 
 from minigrad_kernels.simd cimport *
+from minigrad_kernels.turn cimport Cells, Planes, turn, turn_back
 
 
 cdef enum:
     SHORT = 4 * LANES  # the longest line that is turned
-    AHEAD = 48  # across lines, the processor cannot guess what the next pieces will need: tell it
+    SLAB = 32768  # so many numbers, in lines side by side, can wait in the second-level cache
+    AHEAD = 48  # if there are more, fetch only so far along each row
 
 
 ctypedef real Buffer[SHORT * LANES]
@@ -37,7 +39,9 @@ cdef struct Cut:
 cdef struct Piece:
     bint along, turned
     Py_ssize_t start, step, steps  # vector i is at i * step from the start
-    Py_ssize_t lanes, last_lanes  # how many lanes are real, in most vectors and in the last
+    Py_ssize_t whole, lanes  # so many vectors are whole, and the others have so many real lanes
+    Py_ssize_t lines  # 1, if the vectors run along it
+    Py_ssize_t soon, soon_step  # where the cells lie that will be needed soon, from the start
     Py_ssize_t first, length  # which cells of its lines it covers
     Py_ssize_t line  # its place in an (outer, inner) result
     Py_ssize_t part  # its place in an (outer, chunks, inner) one
@@ -76,15 +80,20 @@ cdef inline Piece piece_of(const Cut* cut, Py_ssize_t number) noexcept nogil:
     piece.start = (outer * cut.n + piece.first) * cut.inner + column
     piece.line = outer * cut.inner + column
     piece.part = (outer * cut.chunks + chunk) * cut.inner + column
+    piece.step, piece.steps, piece.soon_step = LANES, piece.length, LANES
     if piece.along:
-        piece.step, piece.steps, piece.lanes = LANES, ceil_div(piece.length, LANES), LANES
-        piece.last_lanes = piece.length - (piece.steps - 1) * LANES
+        piece.steps, piece.whole = ceil_div(piece.length, LANES), piece.length // LANES
+        piece.lines, piece.lanes, piece.soon = 1, piece.length % LANES, min(piece.length, 4096)
     elif piece.turned:
-        piece.step, piece.steps = LANES, piece.length
-        piece.lanes = piece.last_lanes = min(LANES, cut.outer - outer)
+        piece.lines, piece.lanes = min(LANES, cut.outer - outer), LANES
+        piece.whole, piece.soon = piece.steps, 4 * LANES * piece.length
     else:
-        piece.step, piece.steps = cut.inner, piece.length
-        piece.lanes = piece.last_lanes = min(LANES, cut.inner - column)
+        piece.lines = piece.lanes = min(LANES, cut.inner - column)
+        piece.step, piece.whole = cut.inner, piece.steps if piece.lanes == LANES else 0
+        if piece.length * cut.inner <= SLAB:  # each piece fetches its share of the next, in order
+            piece.soon = piece.length * (cut.inner + column) - column
+        else:
+            piece.soon, piece.soon_step = AHEAD, cut.inner
     return piece
 
 
@@ -92,14 +101,8 @@ cdef inline const real* source(const Piece* piece, const real* x, real* buffer) 
     """Where to `read` the piece's part of x."""
     if not piece.turned:
         return x + piece.start
-    cdef vec rows[LANES]
-    cdef Py_ssize_t i, k, n = piece.length
-    for k from 0 <= k < n by LANES:
-        for i in range(LANES):
-            rows[i] = load_part(x + piece.start + min(i, piece.lanes - 1) * n + k, n - k)
-        transpose(rows)
-        for i in range(LANES):
-            store(buffer + (k + i) * LANES, rows[i])
+    prefetch(x + piece.start + piece.soon, piece.length * LANES)
+    turn(short_lines(piece, <real*>x), Cells(buffer, NULL, LANES))
     return buffer
 
 
@@ -108,38 +111,32 @@ cdef inline real* target(const Piece* piece, real* y, real* buffer) noexcept nog
     return buffer if piece.turned else y + piece.start
 
 
-cdef inline void finish(const Piece* piece, real* y, const real* buffer) noexcept nogil:
-    if not piece.turned:
-        return
-    cdef vec rows[LANES]
-    cdef Py_ssize_t i, n = piece.length, k = (n - 1) // LANES * LANES
-    while k >= 0:  # from the right, since a ragged end spills into the start of the next line
-        for i in range(LANES):
-            rows[i] = load(buffer + min(k + i, n - 1) * LANES)
-        transpose(rows)
-        for i in range(LANES):
-            if i < piece.lanes:
-                store_part(y + piece.start + i * n + k, rows[i], (piece.lanes - i) * n - k)
-        k -= LANES
+cdef inline void finish(const Piece* piece, real* y, real* buffer) noexcept nogil:
+    if piece.turned:
+        prefetch(y + piece.start + piece.soon, piece.length * LANES)
+        turn_back(Cells(buffer, NULL, LANES), short_lines(piece, y))
 
 
-cdef inline Py_ssize_t lanes_at(const Piece* piece, Py_ssize_t i) noexcept nogil:
-    return piece.lanes if i + 1 < piece.steps else piece.last_lanes
+cdef inline Planes short_lines(const Piece* piece, real* x) noexcept nogil:
+    return Planes(x + piece.start, min(LANES, piece.lines), piece.length, piece.length)
 
 
 cdef inline vec read(const real* x, const Piece* piece, Py_ssize_t i, real fill) noexcept nogil:
     """Vector i of the piece, with `fill` in the lanes that are not real."""
-    prefetch(x + i * piece.step + AHEAD, 1)
-    return load_or(x + i * piece.step, lanes_at(piece, i), fill)
+    x += i * piece.step
+    return load(x) if i < piece.whole else load_or(x, piece.lanes, fill)
 
 
 cdef inline void write(real* y, const Piece* piece, Py_ssize_t i, vec v) noexcept nogil:
-    prefetch(y + i * piece.step + AHEAD, 1)
-    store_part(y + i * piece.step, v, lanes_at(piece, i))
+    if i < piece.whole:
+        store(y + i * piece.step, v)
+    else:
+        store_part(y + i * piece.step, v, piece.lanes)
 
 
-cdef inline Py_ssize_t lines_in(const Piece* piece) noexcept nogil:
-    return 1 if piece.along else piece.lanes
+cdef inline void fetch_ahead(const real* x, const Piece* piece, Py_ssize_t i) noexcept nogil:
+    """Call this at each step of the slowest loop, which then hides the next pieces' wait."""
+    prefetch(x + piece.soon + i * piece.soon_step, 1)
 
 
 cdef inline wide line_sums(const Piece* piece, wide sums) noexcept nogil:
@@ -151,4 +148,4 @@ cdef inline wide line_values(const Piece* piece, const wide_real* values) noexce
     """In each lane, its line's entry in an (outer, inner) array."""
     if piece.along:
         return wide_splat(values[piece.line])
-    return load_wide(values + piece.line, piece.lanes)
+    return load_wide(values + piece.line, piece.lines)

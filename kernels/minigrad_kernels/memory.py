@@ -6,9 +6,11 @@ it keeps large buffers when their arrays die, and hands them out again (see `_me
 """
 
 import os
+from collections.abc import Callable
 from contextvars import Context
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,11 @@ WORKSPACE.run(np.seterr, all="ignore")  # inf and NaN are results like any other
 # A memory checker cannot see past the end of a recycled buffer, so it can turn recycling off.
 if find_spec("minigrad_kernels._memory") and os.environ.get("MINIGRAD_RECYCLE") != "0":
     WORKSPACE.run(import_module("minigrad_kernels._memory").install)
+
+
+def quietly(function: Callable[..., Any], *args: Any) -> Any:
+    """Call `function` where NumPy gives no warnings, and recycles its memory."""
+    return WORKSPACE.copy().run(function, *args)
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:

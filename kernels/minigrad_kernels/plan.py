@@ -1,7 +1,6 @@
-"""Tables that the sliding kernels work from, made once for each geometry.
+"""How the sliding kernels cut their work into blocks. canvas.pxd draws the picture.
 
-A Plan cuts a convolution into blocks; sheet.pxd draws the picture.
-Its sizes depend on the shapes alone, never on the number of threads, so the bits do not either.
+The sizes depend on the shapes alone, never on the number of threads, so the bits do not either.
 """
 
 import functools
@@ -10,52 +9,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad_kernels.checks import expect_plane
-from minigrad_kernels.geometry import LARGEST, Window
-from minigrad_kernels.memory import scratch
+from minigrad_kernels.geometry import Window
 
-SHEET = 32_768  # about so many numbers fit the second-level cache, with room left for results
-TAPS = 160  # so many taps, a tile wide, fit the first-level cache
-POSITIONS = 1024  # the most outputs in a block
+PATCHES = 64  # in a block, for Winograd's method
+SPARE = 16  # a kernel takes several positions at once, so it may overrun the last by so many
 
 
 class Plan(NamedTuple):
-    window: Window
-    batch: int
-    images: int  # a block of output is (images, rows, columns)...
-    rows: int
-    columns: int
-    channels: int  # ...and a sheet holds its input for this many channels
-    row_of: np.ndarray  # for each row of a plane, its input row, counted from the block's first
-    first_row: np.ndarray  # for each kh, the row of the plane where that tap's view starts
-    plane: int  # numbers in a plane
-
-    def scratch(self, team: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        """For each thread, room for a sheet's numbers, and for its tables of offsets."""
-        numbers = self.channels * self.window.size[1] * self.plane
-        offsets = self.channels * self.window.taps + 2 * len(self.row_of) * self.images
-        return scratch(team, numbers, dtype), scratch(team, offsets, np.intp)
+    cuts: tuple[int, ...]  # the fields of these three are named in canvas.pxd's Layout
+    geometry: tuple[int, ...]
+    canvas: tuple[int, ...]
+    tables: np.ndarray  # where on the canvas each tap, each window and each real cell lies
 
 
 @functools.lru_cache(maxsize=256)
-def plan_for(window: Window, batch: int, channels: int, long_blocks: bool) -> Plan:
-    """Cut an output into blocks: long ones for the weight gradient, as it sums lanes after each."""
-    expect_plane(window)
+def plan_for(window: Window, batch: int, lanes: int, wanted: int, backward: bool) -> Plan:
+    """Blocks of about `wanted` output positions, on a canvas with `lanes` numbers to a cell."""
+    window = _upright(window)
     height, width = window.output_shape
-    least, room = (POSITIONS, 2 * SHEET) if long_blocks else (POSITIONS // 4, SHEET)
-    most = max(16, min(POSITIONS, room // window.size[1]))
-    columns = part_size(width, most)
-    rows = part_size(height, most // width) if columns == width else 1
-    whole = (rows, columns) == (height, width)
-    together = min(least, most) // (height * width) if whole else 1
+    # Neighbouring bands both need the rows between them, so a band must be much taller than those.
+    shared = (_reach(window) - 1) // window.stride[0]
+    band_rows = part_size(height, max(wanted // width, (16 if backward else 3) * shared))
+    together = wanted // (height * width) if band_rows == height else 1
     images = part_size(batch, 2 ** together.bit_length() // 2)  # batches are often powers of 2
+    halo = shared if backward and band_rows < height else 0
+    return _plan(window, batch, lanes, images, band_rows, halo, backward)
 
-    row_of, first_row = _rows(window, rows)
-    # An odd number of cache lines, so that the planes do not all compete for the same few.
-    plane = (len(row_of) * images * columns // 16 + 2 | 1) * 16
-    fitting = min(TAPS // window.taps, room // (window.size[1] * plane))
+
+def _plan(
+    window: Window, batch: int, lanes: int, images: int, band_rows: int, halo: int, backward: bool
+) -> Plan:
+    (height, width), (out_height, out_width) = window.input_shape, window.output_shape
+    (top, bottom), (left, right) = window.padding
+    stride, bands = window.stride[0], -(-out_height // band_rows)
+    out_rows, columns = min(out_height, band_rows + halo), left + width + right
+    rows = (out_rows - 1) * stride + _reach(window)
+    if backward:  # rows that no window reads have a gradient too
+        rows = min(rows + stride - 1, top + height + bottom)
+    steps = rows * columns, stride * columns, window.stride[1]
+    tap = _grid(window.size, (window.dilation[0] * columns, window.dilation[1]))
+    origin = np.pad(_grid((images, out_rows, out_width), steps), (0, SPARE), "edge")
+    slot = _grid((min(rows, height), width), (columns, 1))
     return Plan(
-        window, batch, images, rows, columns, part_size(channels, fitting), row_of, first_row, plane
+        (batch, images, bands, band_rows, halo, -(-batch // images) * bands),
+        (height, width, out_height, out_width, window.taps, stride, top, left),
+        (rows, columns, lanes, images * rows * columns * lanes, len(origin)),
+        np.concatenate([tap, origin, slot, [0]]) * lanes,
     )
 
 
@@ -65,66 +64,68 @@ def part_size(total: int, most: int) -> int:
     return max(1, -(-total // parts))
 
 
-def _rows(window: Window, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Lay out the input rows that a block reads, so that each tap finds its own one after another.
-
-    Tap kh reads rows kh * dilation, + stride, + 2 * stride... Taps whose runs overlap share them.
-    """
-    stride = window.stride[0]
-    starts = np.arange(window.size[0]) * window.dilation[0]
-    taps = np.lexsort((starts, starts % stride))
-    row_of: list[int] = []
-    first_row = np.empty(len(starts), np.intp)
-    for kh, start in zip(taps, starts[taps].tolist(), strict=True):
-        overlaps = row_of and start <= row_of[-1] and (row_of[-1] - start) % stride == 0
-        shared = (row_of[-1] - start) // stride + 1 if overlaps else 0
-        first_row[kh] = len(row_of) - shared
-        row_of += range(start + shared * stride, start + rows * stride, stride)
-    return np.array(row_of, np.intp), first_row
-
-
-def mirror(weight: np.ndarray, window: Window, groups: int, batch: int) -> tuple | None:
-    """The input's gradient as a forward convolution of grad: (weight, window), if that is quicker.
-
-    At stride 1 it is one, with each filter turned round, and inputs and outputs changing places.
-    That writes each result once, where folding a sheet adds to it once for every tap.
-    """
-    outputs, inputs = len(weight) // groups, weight.shape[1]
-    cells = math.prod(window.input_shape)
-    turned = _mirrored_window(window) if cells else None
-    if (
-        turned is None
-        or cells > 1.1 * math.prod(window.output_shape)  # it would mostly multiply padding
-        or inputs < min(outputs, 16)  # too few results would share each sheet
-        or batch * cells < 2048  # turning the filters would take longer than it saves
-        or not np.isfinite(weight).all()  # the padding is not really there, so no inf * 0
-    ):
-        return None
-    filters = weight.reshape(groups, outputs, inputs, window.taps).swapaxes(1, 2)[..., ::-1]
-    return filters.copy().reshape(groups * inputs, outputs, *window.size), turned
-
-
 @functools.lru_cache(maxsize=256)
-def _mirrored_window(window: Window) -> Window | None:
-    axes = zip(window.size, window.dilation, window.padding, strict=True)
-    padding = tuple((d * (k - 1) - low, d * (k - 1) - high) for k, d, (low, high) in axes)
-    if window.stride != (1, 1) or not 0 <= np.min(padding) <= np.max(padding) <= LARGEST:
-        return None
-    return Window(window.size, window.stride, padding, window.dilation, window.output_shape)
+def mostly_padding(window: Window) -> bool:
+    """Whether even the smallest canvas would dwarf the data. The twin needs none, so it is used."""
+    window = _upright(window)
+    (top, bottom), (left, right) = window.padding
+    height, width = window.input_shape
+    rows = min(_reach(window) + window.stride[0], top + height + bottom)
+    data = height * width + math.prod(window.output_shape)
+    return rows * (left + width + right) > 2**18 + 16 * data
 
 
 @functools.lru_cache(maxsize=64)
-def taps_by_phase(window: Window) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each axis, which taps read a cell. That depends only on its phase, cell % stride.
+def first_real_taps(window: Window) -> np.ndarray:
+    """For each output position, the number of its first tap that is not in the padding, or 0."""
+    firsts = []
+    for axis, positions in enumerate(window.output_shape):
+        start, step = window.cell(axis, np.arange(positions), 0), window.dilation[axis]
+        tap = np.maximum(0, -(start // step))
+        real = (tap < window.size[axis]) & (start + tap * step < window.input_shape[axis])
+        firsts.append(np.where(real, tap, -window.taps))
+    return np.maximum(0, np.add.outer(firsts[0] * window.size[1], firsts[1])).astype(np.intc)
 
-    Gives (tap, shift) pairs sorted by phase, and where each phase's pairs start. The tap reads cell
-    `q * stride + phase` at output position `q + shift`.
+
+def _upright(window: Window) -> Window:
+    """One long row lies in memory just as one long column does, and that can be cut into bands."""
+    if window.input_shape[0] != 1 or window.size[0] != 1 or window.padding[0] != (0, 0):
+        return window
+    fields = window.size, window.stride, window.padding, window.dilation, window.input_shape
+    return Window(*(field[::-1] for field in fields))
+
+
+def _reach(window: Window) -> int:
+    """How many rows lie under a window, from its first to its last."""
+    return (window.size[0] - 1) * window.dilation[0] + 1
+
+
+def _grid(shape: tuple[int, ...], steps: tuple[int, ...]) -> np.ndarray:
+    """The offset of each element of an array with this shape and these steps, row by row."""
+    offsets = np.zeros(1, np.intp)
+    for size, step in zip(shape, steps, strict=True):
+        offsets = np.add.outer(offsets, np.arange(size) * (step if size > 1 else 0)).ravel()
+    return offsets
+
+
+@functools.lru_cache(maxsize=256)
+def winograd_plans(window: Window, batch: int, lanes: int, mirrored: bool) -> list[Plan] | None:
+    """The canvases of the 4x4 patches and of their 2x2 results, which are cut alike.
+
+    None if Winograd's method does not suit. `mirrored` is for the input's gradient, which is a
+    convolution of the output's, with the padding that brings it back to the input's size.
     """
-    tables = []
-    for axis, stride in enumerate(window.stride):
-        offsets = np.arange(window.size[axis]) * window.dilation[axis] - window.padding[axis][0]
-        taps = np.argsort(offsets % stride, kind="stable")
-        pairs = np.stack([taps, -(offsets[taps] // stride)], axis=1).ravel()
-        phases = np.arange(min(stride, max(2, window.input_shape[axis])) + 1)
-        tables.append((pairs, np.searchsorted(offsets[taps] % stride, phases)))
-    return tables
+    source, target, padding = window.input_shape, window.output_shape, window.padding
+    plain = window.size == (3, 3) and window.stride == window.dilation == (1, 1)
+    if not plain or max(map(max, padding)) > 2 or min(*source, *target) < 4:
+        return None
+    if batch * math.prod(target) < 3 * PATCHES:  # too few to repay spreading the filters
+        return None
+    if mirrored:
+        source, target = target, source
+        padding = tuple((2 - low, 2 - high) for low, high in padding)
+    padding = tuple((low, high + n % 2) for (low, high), n in zip(padding, target, strict=True))
+    patches = plan_for(Window((4, 4), (2, 2), padding, (1, 1), source), batch, lanes, PATCHES, False)
+    results = Window((2, 2), (2, 2), tuple((0, n % 2) for n in target), (1, 1), target)
+    _, images, _, band_rows, *_ = patches.cuts
+    return [patches, _plan(results, batch, lanes, images, band_rows, 0, False)]

@@ -50,14 +50,14 @@ typedef double wide_real;
 #define VECTOR_BYTES 16
 #endif
 #define LANES (VECTOR_BYTES / REAL_BYTES)
+#define CACHE_LINE (64 / REAL_BYTES)
 
 /* The register tile of a matrix product: as many running sums as the registers can hold. */
 #if VECTOR_BYTES == 64 || defined(__aarch64__)
 #define TILE_ROWS 8
 #else
-#define TILE_ROWS 4
+#define TILE_ROWS 6
 #endif
-#define TILE_VECTORS 3
 
 #if LANES == 1
 #define PRIMITIVE static inline
@@ -140,17 +140,6 @@ PRIMITIVE ints first_lanes(ptrdiff_t count) {
     ints numbers = {EACH_LANE(ITSELF)};
     return greater(splat_int((lane_int)count), numbers);
 }
-/* The lanes i where 0 <= start + i * gap < size. Sizes are below 2^31, so lanes can wrap safely. */
-PRIMITIVE ints within(ptrdiff_t start, ptrdiff_t gap, ptrdiff_t size) {
-    if (gap > 2 || start < -(ptrdiff_t)INT32_MAX || start > INT32_MAX) {
-#define INSIDE(i) -((size_t)(start + i * gap) < (size_t)size)
-        ints inside = {EACH_LANE(INSIDE)};
-        return inside;
-    }
-    bits numbers = {EACH_LANE(ITSELF)};
-    bits cells = splat_bits((lane_bits)start) + numbers * (lane_bits)gap;
-    return greater(splat_bits((lane_bits)size), cells);
-}
 PRIMITIVE ints where_int(ints mask, ints a, ints b) { return (a & mask) | (b & ~mask); }
 PRIMITIVE vec where(ints mask, vec a, vec b) {
     return from_bits((bits)where_int(mask, (ints)as_bits(a), (ints)as_bits(b)));
@@ -173,11 +162,11 @@ PRIMITIVE vec to_vec(ints v) { return CONVERT(v, vec); }
     if (LANES > 2) v = combine(v, PICK(v, v, BY_2)); \
     if (LANES > 1) v = combine(v, PICK(v, v, BY_1));
 #define PLUS(a, b) ((a) + (b))
-#define BACKWARDS(i) LANES - 1 - i
 PRIMITIVE real sum_lanes(vec v) { ACROSS(v, PLUS) return LANE(v, 0); }
 PRIMITIVE real max_lanes(vec v) { ACROSS(v, larger) return LANE(v, 0); }
-PRIMITIVE vec reverse_lanes(vec v) { return PICK(v, v, BACKWARDS); }
 
+#define LOW_PAIRS(i) (i % 2 * LANES + i / 2)
+#define HIGH_PAIRS(i) ((LANES + i) % 2 * LANES + (LANES + i) / 2)
 /* Interleaving the first half of the rows with the second, log2(LANES) times, transposes them. */
 PRIMITIVE void transpose(vec *rows) {
 #if defined(HAS_AVX2) && REAL_BYTES == 4 /* half the work: most shuffles stay in 128 bits */

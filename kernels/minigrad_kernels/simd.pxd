@@ -20,10 +20,9 @@ cdef extern from "simd.h" nogil:
     ctypedef unsigned int bits  # each lane's bit pattern
     enum:
         LANES
-        WHOLE  # as a count for load_every and add_every: all lanes, and the last gap is there too
+        CACHE_LINE  # in numbers
         GROUP
         TILE_ROWS
-        TILE_VECTORS
     const real LOWEST, HIGHEST
 
     vec splat(real value)  # the same value in every lane
@@ -44,7 +43,6 @@ cdef extern from "simd.h" nogil:
     ints equal_ints "equal" (ints a, ints b)
     ints is_nan(vec v)
     ints first_lanes(Py_ssize_t count)
-    ints within(Py_ssize_t start, Py_ssize_t gap, Py_ssize_t size)  # 0 <= start + i * gap < size
     vec where(ints mask, vec a, vec b)
     ints where_int(ints mask, ints a, ints b)
     vec larger(vec a, vec b)  # a if a > b, else b
@@ -59,22 +57,18 @@ cdef extern from "simd.h" nogil:
     vec load_every(const real* p, Py_ssize_t gap, Py_ssize_t count)  # lane i is p[i * gap]
     void store_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
     void add_every(real* p, Py_ssize_t gap, vec v, Py_ssize_t count)
-    void store_pairs(real* p, vec even, vec odd, Py_ssize_t count)  # interleaved: 2 * LANES at most
     void prefetch(const real* p, Py_ssize_t count)  # a hint that these will soon be needed
-    # Lane i is p[at + i * gap] if that is one of p's `length` numbers, and 1 otherwise.
-    vec load_near(const real* p, Py_ssize_t length, Py_ssize_t at, Py_ssize_t gap)
     # Small whole numbers, which memory holds as uint8 (size 1) or int32 (size 4).
-    ints load_bytes(const unsigned char* p)
-    ints load_ints_near(const void* p, int size, Py_ssize_t length, Py_ssize_t at)
+    ints load_ints(const void* p, int size, Py_ssize_t count)
     void store_ints(void* p, int size, ints v, Py_ssize_t count)
 
     vec in_register(vec v)  # v itself, with a hint to keep it rather than load it again
+    const real* settled(const real* p)  # p itself, with a hint to work it out only once
     real sum_lanes(vec v)
     real max_lanes(vec v)
-    vec reverse_lanes(vec v)
     vec vsqrt(vec v)
     vec vexp(vec v)
-    void exp_each(vec* v, int count)  # up to GROUP vectors, in place: much quicker than one by one
+    void exp_each(vec* v, int count)  # up to GROUP vectors of at most 64, in place: much quicker
     vec vlog1p(vec t)  # for t >= 0, or -1
     void transpose(vec* rows)  # LANES vectors, in place
 
@@ -93,8 +87,8 @@ cdef extern from "simd.h" nogil:
     wide keep_first(wide w, Py_ssize_t count)  # the other lanes become 0
     wide_real wide_lane(wide w, int i)
     wide_real wide_sum_lanes(wide w)
-    # Lane i is `before` plus lanes 0 to i. `before` then grows by all the lanes.
-    wide running_sum(wide w, wide* before)
+    # Lane i is `before` plus the lanes up to i, or from i. `before` then grows by all the lanes.
+    wide running_sum(wide w, wide* before, bint reverse)
 
 
 cdef inline ints beats(vec value, vec best, bint largest, bint or_equals) noexcept nogil:

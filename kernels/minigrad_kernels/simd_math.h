@@ -69,17 +69,19 @@ PRIMITIVE vec narrow(wide w) {
 }
 
 PRIMITIVE wide load_wide(const wide_real *p, ptrdiff_t count) {
-    wide_real some[LANES] = {0};
-    if (count < LANES) p = (const wide_real *)memcpy(some, p, count * sizeof *p);
+    wide_real some[LANES];
+    if (count < LANES) {
+        for (volatile int i = 0; i < LANES; i++) some[i] = i < count ? p[i] : 0;
+        p = some;
+    }
     wide w;
     FOR_PARTS memcpy(&w.part[i], p + i * PART_LANES, sizeof w.part[i]);
     return w;
 }
 
 PRIMITIVE void store_wide(wide_real *p, wide w, ptrdiff_t count) {
-    wide_real all[LANES];
-    FOR_PARTS memcpy(all + i * PART_LANES, &w.part[i], sizeof w.part[i]);
-    for (int i = 0; i < count && i < LANES; i++) p[i] = all[i];
+    if (count >= LANES) { FOR_PARTS memcpy(p + i * PART_LANES, &w.part[i], sizeof w.part[i]); }
+    else for (int i = 0; i < count; i++) p[i] = wide_lane(w, i);
 }
 
 PRIMITIVE wide keep_first(wide w, ptrdiff_t count) {
@@ -93,21 +95,26 @@ PRIMITIVE wide keep_first(wide w, ptrdiff_t count) {
     return w;
 }
 
-/* Lane k of a shifted part is lane k - by, or a zero. */
-#define UP_1(i) (i < 1 ? PART_LANES : i - 1)
-#define UP_2(i) (i < 2 ? PART_LANES : i - 2)
-#define UP_4(i) (i < 4 ? PART_LANES : i - 4)
-#define LAST(i) PART_LANES - 1
+/* Blocks of 1, 2 and then 4 lanes pair up, and the later of each pair adds the other's total. */
+#define SCAN_STEP(by, swap) \
+    if (PART_LANES > by) { \
+        wide_part other = PICK_PART(total, total, swap); \
+        part_ints later = (part_ints)((numbers & by) == (reverse ? 0 : by)); \
+        sums += (wide_part)((part_ints)other & later), total += other; \
+    }
+#define PART_BY_1(i) (i ^ 1) % PART_LANES
+#define PART_BY_2(i) (i ^ 2) % PART_LANES
+#define PART_BY_4(i) (i ^ 4) % PART_LANES
 
-PRIMITIVE wide running_sum(wide w, wide *before) {
-    wide_part zero = wide_splat(0).part[0], carry = before->part[0];
+PRIMITIVE wide running_sum(wide w, wide *before, int reverse) {
+    part_ints numbers = {EACH_PART_LANE(ITSELF)};
+    wide_part carry = before->part[0];
     FOR_PARTS {
-        wide_part sums = w.part[i];
-        if (PART_LANES > 1) sums += PICK_PART(sums, zero, UP_1);
-        if (PART_LANES > 2) sums += PICK_PART(sums, zero, UP_2);
-        if (PART_LANES > 4) sums += PICK_PART(sums, zero, UP_4);
-        w.part[i] = carry + sums;
-        carry += PICK_PART(sums, sums, LAST);
+        int which = reverse ? PARTS - 1 - i : i;
+        wide_part sums = w.part[which], total = sums;
+        SCAN_STEP(1, PART_BY_1) SCAN_STEP(2, PART_BY_2) SCAN_STEP(4, PART_BY_4)
+        w.part[which] = carry + sums;
+        carry += total;
     }
     FOR_PARTS before->part[i] = carry;
     return w;
@@ -139,32 +146,32 @@ PRIMITIVE void exp_each(vec *x, int count) {
         1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
         1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
     const int terms = single ? 7 : 13;
+    /* 2^n is made by writing n into the exponent bits. Those do not reach the tiniest results, so n
+       is raised by `lift`, and the series lowered to match. At the lowest x, the bits spell 0. */
+    const int lift = fraction + 2;
+#define TERM(k) splat((real)(inverse_factorial[k] / (double)(1ull << lift)))
+    vec lowest = splat((real)(-(bias + lift) * 0.6931471805599453));
     /* Adding 1.5 * 2^fraction rounds to a whole number, and leaves that in the lowest bits. */
-    vec rounder = splat((real)(1.5 * (double)(1ull << fraction)));
+    vec rounder = splat((real)(1.5 * (double)(1ull << fraction) + bias + lift));
     vec r[GROUP], rounded[GROUP], series[GROUP];
-    ints vanishes[GROUP];
 
-    FOR_EACH vanishes[i] = greater(splat(single ? -104 : -746), x[i]);
-    FOR_EACH r[i] = where(vanishes[i], splat(0), smaller(splat(single ? 89 : 710), x[i]));
+    FOR_EACH r[i] = larger(lowest, x[i]);
     FOR_EACH rounded[i] = r[i] * (real)1.4426950408889634 + rounder;
     /* ln 2 in two pieces. The first is short, so that n times it is exact. */
     FOR_EACH r[i] -= (rounded[i] - rounder) * (real)0.693145751953125;
     FOR_EACH r[i] -= (rounded[i] - rounder) * (real)1.4286068203094173e-06;
-
-    /* Two terms at a time, which halves the wait. */
-#define PAIR(k) (r[i] * (real)inverse_factorial[k + 1] + (real)inverse_factorial[k])
-    FOR_EACH series[i] = PAIR(terms - 1);
-    for (int k = terms - 3; k >= 0; k -= 2)
-        FOR_EACH series[i] = series[i] * (r[i] * r[i]) + PAIR(k);
-
-    /* 2^n, written into the exponent bits in two halves, as n may lie beyond their range. */
-    FOR_EACH {
-        bits both = as_bits(rounded[i]) - as_bits(rounder) + 2 * bias, half = both >> 1;
-        vec result = series[i] * from_bits(half << fraction) * from_bits((both - half) << fraction);
-        x[i] = where(vanishes[i], splat(0), result);
-    }
+    FOR_EACH series[i] = TERM(terms);
+    for (int k = terms - 1; k >= 0; k--) FOR_EACH series[i] = series[i] * r[i] + TERM(k);
+    FOR_EACH x[i] = series[i] * from_bits(as_bits(rounded[i]) << fraction);
 }
-PRIMITIVE vec vexp(vec x) { exp_each(&x, 1); return x; }
+
+/* For any x. A large one is halved first, and its result squared. */
+PRIMITIVE vec vexp(vec x) {
+    ints large = greater(x, splat(64));
+    x = where(large, smaller(splat(REAL_BYTES == 4 ? 89 : 710), x) * (real)0.5, x);
+    exp_each(&x, 1);
+    return x * where(large, x, splat(1));
+}
 
 /* log(1 + t), for t >= 0 or t = -1. With 1 + t = 2^n * m and m near 1, that is n ln 2 + log m, and
    log m = 2 (s + s^3 / 3 + s^5 / 5 + ...) for s = (m - 1) / (m + 1). */

@@ -20,6 +20,14 @@ PRIMITIVE vec in_register(vec v) {
     return v;
 }
 
+/* Left alone, GCC adds a row's offset afresh at each use. This has it work the pointer out once. */
+PRIMITIVE const real *settled(const real *p) {
+#if LANES > 1
+    __asm__("" : "+r"(p));
+#endif
+    return p;
+}
+
 PRIMITIVE vec load_part(const real *p, ptrdiff_t count) {
     if (count >= LANES) return load(p);
 #if defined(HAS_AVX512)
@@ -53,7 +61,6 @@ PRIMITIVE void add_part(real *p, vec v, ptrdiff_t count) {
 }
 
 /* Every `gap`-th number. A gap of 2, the usual stride, is two whole loads and one shuffle. */
-#define WHOLE (LANES + 1) /* a count that also allows the numbers after the last lane's */
 #define EVEN(i) 2 * i
 #define LOW_SPREAD(i) (i % 2 ? LANES : i / 2)
 #define HIGH_SPREAD(i) ((LANES + i) % 2 ? LANES : (LANES + i) / 2)
@@ -75,16 +82,6 @@ PRIMITIVE vec load_every(const real *p, ptrdiff_t gap, ptrdiff_t count) {
     return v;
 }
 
-PRIMITIVE vec load_near(const real *p, ptrdiff_t length, ptrdiff_t at, ptrdiff_t gap) {
-    if (gap == 1 && at >= 0 && at + LANES <= length) return load(p + at);
-    real some[LANES];
-    for (volatile int i = 0; i < LANES; i++) { /* rarely run: `volatile` keeps it a short loop */
-        ptrdiff_t k = at + i * gap;
-        some[i] = k < 0 || k >= length ? 1 : p[k];
-    }
-    return load(some);
-}
-
 PRIMITIVE void store_every(real *p, ptrdiff_t gap, vec v, ptrdiff_t count) {
     if (gap == 1) store_part(p, v, count);
     else for (int i = 0; i < count; i++) p[i * gap] = LANE(v, i);
@@ -102,36 +99,39 @@ PRIMITIVE void add_every(real *p, ptrdiff_t gap, vec v, ptrdiff_t count) {
     }
 }
 
-#define LOW_PAIRS(i) (i % 2 * LANES + i / 2)
-#define HIGH_PAIRS(i) ((LANES + i) % 2 * LANES + (LANES + i) / 2)
-PRIMITIVE void store_pairs(real *p, vec even, vec odd, ptrdiff_t count) {
-    store_part(p, PICK(even, odd, LOW_PAIRS), count);
-    if (count > LANES) store_part(p + LANES, PICK(even, odd, HIGH_PAIRS), count - LANES);
-}
-
 PRIMITIVE void prefetch(const real *p, ptrdiff_t count) {
 #if LANES > 1
-    for (ptrdiff_t i = 0; i < count; i += 64 / REAL_BYTES) __builtin_prefetch(p + i);
+    for (ptrdiff_t i = 0; i < count; i += CACHE_LINE) __builtin_prefetch(p + i);
 #endif
 }
+
+/* counter++ as one step, which no other thread can come between. */
+#if defined(_MSC_VER)
+#include <intrin.h>
+#define take_number(counter) _InterlockedExchangeAdd64((volatile __int64 *)(counter), 1)
+#else
+#define take_number(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+#endif
 
 /* Small whole numbers, which memory holds in 1 or 4 bytes each. */
 VECTOR_OF(uint8_t, small_bytes, LANES);
 VECTOR_OF(int32_t, small_words, LANES);
 
-PRIMITIVE ints load_bytes(const uint8_t *p) {
-#define BYTE(i) p[i]
-    ints v = {EACH_LANE(BYTE)};
-    return v;
-}
-
-PRIMITIVE ints load_ints_near(const void *p, int size, ptrdiff_t length, ptrdiff_t at) {
-    lane_int some[LANES];
-    for (volatile int i = 0; i < LANES; i++) { /* rarely run: `volatile` keeps it a short loop */
-        ptrdiff_t k = at + i;
-        if (k < 0 || k >= length) some[i] = 0;
-        else some[i] = size == 1 ? ((const uint8_t *)p)[k] : ((const int32_t *)p)[k];
+PRIMITIVE ints load_ints(const void *p, int size, ptrdiff_t count) {
+    if (size == 1 && count >= LANES) {
+#define BYTE(i) ((const uint8_t *)p)[i]
+#if defined(HAS_AVX2) && REAL_BYTES == 4 /* GCC would widen these one lane at a time */
+        return (ints)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)p));
+#elif defined(HAS_AVX512) && REAL_BYTES == 4
+        return (ints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)p));
+#else
+        ints v = {EACH_LANE(BYTE)};
+        return v;
+#endif
     }
+    lane_int some[LANES] = {0};
+    for (volatile int i = 0; i < count && i < LANES; i++) /* `volatile` keeps it a short loop */
+        some[i] = size == 1 ? BYTE(i) : ((const int32_t *)p)[i];
     ints v;
     memcpy(&v, some, sizeof v);
     return v;

@@ -33,10 +33,20 @@ def optimise(compiler: Any) -> list[str]:
     flags.append("-fwrapv")  # int64 wraps round, as in NumPy
     flags.append("-Wno-tautological-compare")  # x != x finds NaN, and is fine for integers too
     # A small array of vectors stays in registers only if its loops are unrolled, and not turned
-    # into memset. GCC has to be asked; -O3 would ask, but doubles the time of a build.
+    # into memset. GCC has to be asked.
     unroll = ["-fpeel-loops", "--param=max-completely-peeled-insns=1000"]
     unroll.append("-fno-tree-loop-distribute-patterns")
     return flags + unroll * builds(compiler, "int probe;", [*unroll, "-Werror"])
+
+
+def optimise_vectors(compiler: Any) -> list[str]:
+    """The same, for code that spells out its vectors, as our kernels do.
+
+    Only at -O3 does GCC keep a tile's sums in registers from start to finish. Its search for loops
+    to vectorise would find nothing, and double the time of the build.
+    """
+    more = [] if compiler.compiler_type == "msvc" else ["-O3", "-fno-tree-vectorize"]
+    return optimise(compiler) + more
 
 
 def instruction_sets(compiler: Any) -> dict[str, list[str]]:

@@ -34,7 +34,7 @@ class Listing:
     def __init__(self, name: str) -> None:
         python, cython = FOLDER / f"{family(name)}.py", FOLDER / f"_{family(name)}.pyx"
         # The vector layer is left out: its primitives are the same for every kernel.
-        shared = [path for path in sorted(FOLDER.glob("*.pxd")) if path.name != "simd.pxd"]
+        shared = [p for p in sorted(FOLDER.glob("*.px[di]")) if p.name != "simd.pxd"]
         self.twin, self.kernel = _source(name, [python]), _source(name, [cython, *shared])
         self._sides = [
             (f"The twin, in {python.name}", self.twin, "python"),
