@@ -152,7 +152,7 @@ cdef inline bint all_finite(const real* numbers, Py_ssize_t count) noexcept nogi
     cdef Py_ssize_t i
     for i from 0 <= i < count by LANES:
         found = found | is_nan(load(numbers + i) * splat(0))
-    return sum_lanes(to_vec(found)) == 0
+    return not any_lane(found)
 
 
 cdef inline Images channels_of(

@@ -4,6 +4,7 @@ A training step asks for the same sizes as the step before, so an exact match is
 hand, and the one most recently freed is the likeliest to be in the cache. The GIL guards the list.
 """
 
+from cpython.memoryview cimport PyMemoryView_Check
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport SIZE_MAX, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
@@ -24,6 +25,14 @@ cdef extern from "numpy/arrayobject.h":
 
     object PyDataMem_SetHandler(object handler)
     int _import_array() except -1
+
+    ctypedef struct PyArrayObject:
+        pass
+
+    bint PyArray_Check(object array)
+    bint PyArray_ISALIGNED(PyArrayObject* array)
+
+_import_array()
 
 
 cdef enum:
@@ -120,7 +129,6 @@ cdef PyDataMem_Handler handler
 
 def install():
     """Make this the allocator of every array that is created in the current context."""
-    _import_array()
     strcpy(handler.name, b"minigrad")
     handler.version = 1
     handler.allocator = PyDataMemAllocator(NULL, our_malloc, our_calloc, our_realloc, our_free)
@@ -130,3 +138,12 @@ def install():
 def spare_size():
     """How many bytes are being kept for reuse."""
     return spare_bytes
+
+
+def check_aligned(str name, tuple args):
+    """A kernel may assume that each number lies at a multiple of its size. Cython does not ask."""
+    for arg in args:
+        if PyArray_Check(arg) and not PyArray_ISALIGNED(<PyArrayObject*>arg):
+            raise ValueError(f"{name} needs aligned arrays; pass a .copy()")
+        if PyMemoryView_Check(arg):
+            raise TypeError(f"{name} takes NumPy arrays, not a memoryview")

@@ -107,42 +107,52 @@ cdef pool(
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            one_piece(
-                &p, &s, block_of(&s, number % s.bands, backward), number // s.bands * LANES,
-                &memory[threadid(), 0],
-            )
+            one_piece(&p, &s, number, &memory[threadid(), 0])
 
 
-cdef void one_piece(
-    const Pool* p, const Layout* s, Block b, Py_ssize_t plane, real* canvas
-) noexcept nogil:
-    cdef Py_ssize_t count = min(LANES, p.planes - plane), area = s.out_height * s.out_width
-    cdef Images x = Images(p.x + plane * s.height * s.width, count, 0)
-    cdef Images y = Images(p.y + plane * area, count, 0)
+cdef void one_piece(const Pool* p, const Layout* s, Py_ssize_t number, real* canvas) noexcept nogil:
+    cdef bint backward = p.op == MAX_BACKWARD or p.op == AVERAGE_BACKWARD
+    cdef Block b = block_of(s, number % s.bands, backward)
+    cdef Py_ssize_t area = s.out_height * s.out_width, plane = number // s.bands * LANES
+    cdef Images x = planes_of(p, p.x, s.height * s.width, plane), y = planes_of(p, p.y, area, plane)
     cdef real* outputs = canvas + s.size
     cdef real* winners = outputs + s.positions * LANES
-    if p.op == MAX or p.op == AVERAGE:
+    # The cells of x take the longest to move: the next piece's going forward, and our own backward.
+    cdef Block after = block_of(s, (number + 1) % s.bands, backward)
+    cdef Fetch soon = fetch_inputs(s, &b, x) if backward else fetch_inputs(
+        s, &after, planes_of(p, p.x, s.height * s.width, (number + 1) // s.bands * LANES)
+    )
+    cdef Py_ssize_t lines = 1 + soon.runs * soon.length * AT_ONCE // (CACHE_LINE * b.length)
+
+    if not backward:
         paint(s, &b, x, LOWEST if p.op == MAX else 0, canvas)
         if p.op == MAX:
-            largest(s, b.length, canvas, p.first_tap + b.position, outputs, winners)
-            move_winners(p, plane * area + b.position, count, area, b.length, winners, False)
+            largest(s, b.length, canvas, p.first_tap + b.position, outputs, winners, soon, lines)
+            move_winners(p, plane * area + b.position, y.count, area, b.length, winners, False)
         else:
-            average(s, b.length, canvas, p.divisor + b.position, outputs)
+            average(s, b.length, canvas, p.divisor + b.position, outputs, soon, lines)
         write_outputs(s, &b, outputs, LANES, y)
     else:
         read_outputs(s, &b, y, outputs, LANES)
+        fill(outputs + b.length * LANES, AT_ONCE * LANES, 0)
         fill(canvas, s.size, 0)
         if p.op == MAX_BACKWARD:
-            move_winners(p, plane * area + b.position, count, area, b.length, winners, True)
-            send_to_winners(s, b.length, outputs, winners, canvas)
+            move_winners(p, plane * area + b.position, y.count, area, b.length, winners, True)
+            send_to_winners(s, b.length, outputs, winners, canvas, soon, lines)
         else:
-            share_out(s, b.length, outputs, p.divisor + b.position, canvas)
+            share_out(s, b.length, outputs, p.divisor + b.position, canvas, soon, lines)
         lift(s, &b, canvas, x)
+
+
+cdef inline Images planes_of(
+    const Pool* p, real* tensor, Py_ssize_t area, Py_ssize_t first
+) noexcept nogil:
+    return Images(tensor + first * area, min(LANES, p.planes - first), 0)
 
 
 cdef void largest(
     const Layout* s, Py_ssize_t positions, const real* canvas, const int* first_tap, real* y,
-    real* winners,
+    real* winners, Fetch soon, Py_ssize_t lines,
 ) noexcept nogil:
     """The padding is -inf, so it never beats anything. If nothing does, the first real tap wins."""
     cdef vec best[AT_ONCE]
@@ -152,6 +162,7 @@ cdef void largest(
     cdef const real* window[AT_ONCE]
     cdef Py_ssize_t p, t, k
     for p from 0 <= p < positions by AT_ONCE:
+        fetch_some(&soon, lines)
         for k in range(AT_ONCE):
             window[k] = canvas + s.origin[p + k]
             best[k], winner[k] = splat(LOWEST), splat_int(first_tap[min(p + k, positions - 1)])
@@ -168,12 +179,14 @@ cdef void largest(
 
 
 cdef void average(
-    const Layout* s, Py_ssize_t positions, const real* canvas, const real* divisor, real* y
+    const Layout* s, Py_ssize_t positions, const real* canvas, const real* divisor, real* y,
+    Fetch soon, Py_ssize_t lines,
 ) noexcept nogil:
     cdef vec sums[AT_ONCE]
     cdef wide long_sums[AT_ONCE]
     cdef Py_ssize_t p, t, k
     for p from 0 <= p < positions by AT_ONCE:
+        fetch_some(&soon, lines)
         add_taps(s, canvas, p, 0, sums)
         if s.taps > 16:  # a few taps lose nothing in single precision, but many do
             for k in range(AT_ONCE):
@@ -201,31 +214,45 @@ cdef inline void add_taps(
 
 
 cdef void send_to_winners(
-    const Layout* s, Py_ssize_t positions, const real* grad, const real* winners, real* canvas
+    const Layout* s, Py_ssize_t positions, const real* grad, const real* winners, real* canvas,
+    Fetch soon, Py_ssize_t lines,
 ) noexcept nogil:
-    cdef const Py_ssize_t* origin = s.origin
-    cdef real* cells
-    cdef ints won
-    cdef Py_ssize_t p, t
-    for t in reversed(range(s.taps)):  # so that a cell hears from its windows in their order
-        cells = canvas + s.tap[t]
-        for p in range(positions):
-            won = equal_ints(<ints>as_bits(load(winners + p * LANES)), splat_int(t))
-            add_part(cells + origin[p], where(won, load(grad + p * LANES), splat(0)), LANES)
+    cdef vec g[AT_ONCE]
+    cdef ints winner[AT_ONCE]
+    cdef real* window[AT_ONCE]
+    cdef ints tap
+    cdef Py_ssize_t p, t, k, at
+    for p from 0 <= p < positions by AT_ONCE:
+        fetch_some(&soon, lines)
+        for k in range(AT_ONCE):
+            window[k], g[k] = canvas + s.origin[p + k], load(grad + (p + k) * LANES)
+            winner[k] = <ints>as_bits(load(winners + (p + k) * LANES))
+        tap = splat_int(0)
+        for t in range(s.taps):
+            at = s.tap[t]
+            for k in range(AT_ONCE):
+                add_part(window[k] + at, where(equal_ints(winner[k], tap), g[k], splat(0)), LANES)
+            tap = tap + splat_int(1)
 
 
 cdef void share_out(
-    const Layout* s, Py_ssize_t positions, real* grad, const real* divisor, real* canvas
+    const Layout* s, Py_ssize_t positions, const real* grad, const real* divisor, real* canvas,
+    Fetch soon, Py_ssize_t lines,
 ) noexcept nogil:
-    cdef const Py_ssize_t* origin = s.origin
-    cdef real* cells
-    cdef Py_ssize_t p, t
-    for p in range(positions):
-        store(grad + p * LANES, load(grad + p * LANES) / splat(divisor[p]))
-    for t in reversed(range(s.taps)):
-        cells = canvas + s.tap[t]
-        for p in range(positions):
-            add_part(cells + origin[p], load(grad + p * LANES), LANES)
+    cdef vec share[AT_ONCE]
+    cdef real* window[AT_ONCE]
+    cdef Py_ssize_t p, t, k, at
+    for p from 0 <= p < positions by AT_ONCE:
+        fetch_some(&soon, lines)
+        for k in range(AT_ONCE):
+            window[k] = canvas + s.origin[p + k]
+            share[k] = load(grad + (p + k) * LANES)
+            if p + k < positions:
+                share[k] = share[k] / splat(divisor[p + k])
+        for t in range(s.taps):
+            at = s.tap[t]
+            for k in range(AT_ONCE):
+                add_part(window[k] + at, share[k], LANES)
 
 
 cdef inline void move_winners(

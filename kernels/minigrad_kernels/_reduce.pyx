@@ -38,9 +38,9 @@ cdef combine(const real[:, :, ::1] x, bint multiply):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
             if multiply:
-                product_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
+                product_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], &parts[0, 0, 0])
             else:
-                sum_of(piece_of(&cut, number), &x[0, 0, 0], &parts[0, 0, 0])
+                sum_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], &parts[0, 0, 0])
     if cut.chunks == 1:
         return result.reshape(x.shape[0], cut.inner)
     with np.errstate(all="ignore"):
@@ -86,7 +86,7 @@ def reduce_extreme(const real[:, :, ::1] x not None, bint largest):
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            extreme_of(piece_of(&cut, number), &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
+            extreme_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
     if cut.chunks == 1:
         return values[:, 0], indices[:, 0]
     values, chunk = reduce_extreme(values, largest)

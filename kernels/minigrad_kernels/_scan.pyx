@@ -96,7 +96,10 @@ cdef scan(
                 turn_and_walk(&s, number * LANES)
             else:
                 walk = walk_of(&s, number)
-                walk_totals(s, walk, s.n, wide_splat(op == PRODUCT), True, walk.lanes)
+                walk_totals(
+                    s, walk, s.n, wide_splat(op == PRODUCT), True,
+                    s.x + walk.start + AHEAD, s.y + walk.start + AHEAD, walk.step,
+                )
     return y.base
 
 
@@ -114,15 +117,16 @@ cdef inline Walk walk_of(const Scan* s, Py_ssize_t number) noexcept nogil:
 
 
 cdef inline wide walk_totals(
-    Scan s, Walk w, Py_ssize_t steps, wide total, bint fresh, Py_ssize_t lanes
+    Scan s, Walk w, Py_ssize_t steps, wide total, bint fresh, const real* x_soon, const real* y_soon,
+    Py_ssize_t soon_step,
 ) noexcept nogil:
     """Carry `total` along neighbouring lines. It is `fresh` if no cell has gone into it yet."""
     cdef wide value, before
-    cdef Py_ssize_t k, at
+    cdef Py_ssize_t k, at, lanes = w.lanes
     for k in range(steps):
         at = w.start + k * w.step
-        prefetch(s.x + at + AHEAD, w.step * w.step > LANES * LANES)
-        prefetch(s.y + at + AHEAD, w.step * w.step > LANES * LANES)
+        prefetch(x_soon + k * soon_step, 1)
+        prefetch(y_soon + k * soon_step, 1)
         value, before = widen(load_part(s.x + at, lanes)), total
         if s.op == RECURRENCE and (k or not fresh):
             total = times(total, widen(load_part(s.factors + at, lanes)))
@@ -137,7 +141,7 @@ cdef void turn_and_walk(const Scan* s, Py_ssize_t line) noexcept nogil:
     cdef real factors[STRETCH * LANES]
     cdef Scan turned = s[0]
     turned.x, turned.factors, turned.y = &cells[0], &factors[0], &cells[0]
-    cdef Py_ssize_t done, length, at, lines = min(LANES, s.outer - line)
+    cdef Py_ssize_t done, length, at, soon, lines = min(LANES, s.outer - line)
     cdef wide total = wide_splat(s.op == PRODUCT)
     cdef Walk w
     for done from 0 <= done < s.n by STRETCH:
@@ -147,7 +151,8 @@ cdef void turn_and_walk(const Scan* s, Py_ssize_t line) noexcept nogil:
         if s.op == RECURRENCE:
             turn(Planes(<real*>s.factors + at, lines, s.n, length), Cells(&factors[0], NULL, LANES))
         w = Walk((length - 1) * LANES, 1, -LANES, LANES) if s.reverse else Walk(0, 1, LANES, LANES)
-        total = walk_totals(turned, w, length, total, done == 0, LANES)
+        soon = (line + LANES) * s.n + done * LANES  # this stretch's share of the next lines
+        total = walk_totals(turned, w, length, total, done == 0, s.x + soon, s.y + soon, LANES)
         turn_back(Cells(&cells[0], NULL, LANES), Planes(s.y + at, lines, s.n, length))
 
 

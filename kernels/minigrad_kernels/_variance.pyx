@@ -1,6 +1,6 @@
 """The variance and normalisation kernels. variance.py says what they compute.
 
-All the arithmetic is in double precision. These kernels wait for memory, so that costs little.
+Sums are taken in double precision, since the square of a float32 can overflow float32.
 """
 
 from cython.parallel cimport prange, threadid
@@ -13,7 +13,7 @@ import numpy as np
 
 from minigrad_kernels import threads
 from minigrad_kernels.checks import expect_shape
-from minigrad_kernels.memory import empty
+from minigrad_kernels.memory import empty, quietly
 
 
 def var(const real[:, :, ::1] x not None, double correction):
@@ -28,13 +28,13 @@ def var(const real[:, :, ::1] x not None, double correction):
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            moments_of(piece_of(&cut, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
+            moments_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
 
     total, mean = squares.base, means.base
-    with np.errstate(all="ignore"):
-        if cut.chunks > 1:
+    if cut.chunks > 1:
+        with np.errstate(all="ignore"):
             total, mean = joined(total, mean, cut.n, cut.length)
-        return total[:, 0] / max(0.0, cut.n - correction), mean[:, 0]
+    return quietly(np.divide, total[:, 0], max(0.0, cut.n - correction)), mean[:, 0]
 
 
 cdef inline void moments_of(Piece p, const real* x, double* squares, double* means) noexcept nogil:
@@ -87,9 +87,8 @@ def var_backward(
     const double[:, ::1] mean not None,
     double correction,
 ):
-    with np.errstate(all="ignore"):
-        scale = np.asarray(grad) * 2 / max(0.0, x.shape[1] - correction)
-    return normalize(x.base, mean.base, scale, np.zeros_like(scale))
+    scale = quietly(np.divide, grad.base, max(0.0, x.shape[1] - correction) / 2)
+    return normalize(x.base, mean.base, scale, np.zeros(scale.shape))
 
 
 cdef struct Terms:  # of a * grad + b * (x - mean) + c
@@ -136,7 +135,7 @@ cdef evaluate(const real[:, :, ::1] x, Terms terms):
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            evaluate_piece(piece_of(&cut, number), terms, &y[0, 0, 0])
+            evaluate_piece(piece_of(&cut, cut.way, number), terms, &y[0, 0, 0])
     return y.base
 
 
@@ -148,15 +147,33 @@ cdef inline void evaluate_piece(Piece p, Terms t, real* y) noexcept nogil:
     cdef const real* grad = source(&p, t.grad, grad_buffer) if t.grad else t.grad
     cdef real* out = target(&p, y, buffer)
     cdef Py_ssize_t i
-    for i in range(p.steps):
-        fetch_ahead(x, &p, i)
-        fetch_ahead(out, &p, i)
-        result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
-        if grad:
-            fetch_ahead(grad, &p, i)
-            result = plus(result, times(a, widen(read(grad, &p, i, 0))))
-        write(out, &p, i, narrow(result))
+    # Single precision is twice as quick. It will do if nothing overflows, once c has taken up what
+    # rounding takes from the mean.
+    cdef vec near = narrow(mean), a_single = narrow(a), b_single = narrow(b), value
+    cdef vec c_single = narrow(plus(c, times(b, minus(widen(near), mean))))
+    if p.steps >= 16 and not any_lane(~(moderate(mean) & moderate(a) & moderate(b) & moderate(c))):
+        for i in range(p.steps):
+            fetch_ahead(x, &p, i)
+            fetch_ahead(out, &p, i)
+            value = b_single * (read(x, &p, i, 0) - near) + c_single
+            if grad:
+                fetch_ahead(grad, &p, i)
+                value = value + a_single * read(grad, &p, i, 0)
+            write(out, &p, i, value)
+    else:
+        for i in range(p.steps):
+            result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
+            if grad:
+                result = plus(result, times(a, widen(read(grad, &p, i, 0))))
+            write(out, &p, i, narrow(result))
     finish(&p, y, buffer)
+
+
+cdef inline ints moderate(wide w) noexcept nogil:
+    """The lanes that are 0, or far from both ends of float32's range."""
+    cdef vec raised = narrow(times(w, wide_splat(1e30)))
+    cdef vec square = narrow(times(w, w))
+    return greater(splat(1e36), square) & (greater(square, splat(1e-36)) | equal(raised, splat(0)))
 
 
 def normalize_sums(
@@ -178,11 +195,10 @@ def normalize_sums(
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
             two_sums(
-                piece_of(&cut, number), &grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0],
+                piece_of(&cut, cut.way, number), &grad[0, 0, 0], &x[0, 0, 0], &mean[0, 0],
                 &plain[0, 0, 0], &centred[0, 0, 0],
             )
-    with np.errstate(all="ignore"):
-        return plain.base.sum(1), centred.base.sum(1)
+    return quietly(np.add.reduce, plain.base, 1), quietly(np.add.reduce, centred.base, 1)
 
 
 cdef inline void two_sums(

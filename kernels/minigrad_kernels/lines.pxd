@@ -26,8 +26,12 @@ cdef enum:
 ctypedef real Buffer[SHORT * LANES]
 
 
+cdef enum Way:
+    ALONG, ACROSS_LINES, TURNED
+
+
 cdef struct Cut:
-    bint turned
+    Way way
     Py_ssize_t outer
     Py_ssize_t n, inner
     Py_ssize_t strips  # groups of LANES lines, side by side along inner
@@ -54,27 +58,29 @@ cdef inline Py_ssize_t ceil_div(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
 cdef inline Cut cut_of(const real[:, :, ::1] x, bint whole_lines) noexcept:
     cdef Cut cut
     cut.outer, cut.n, cut.inner = x.shape[0], x.shape[1], x.shape[2]
-    cut.turned = cut.inner == 1 and 0 < cut.n <= SHORT
+    cut.way = ACROSS_LINES if cut.inner != 1 else TURNED if 0 < cut.n <= SHORT else ALONG
     cut.strips = ceil_div(cut.inner, LANES)
     # Short enough that a second pass over a chunk finds it still in the cache.
     cut.length = max(1, cut.n if whole_lines else min(cut.n, 4096 if cut.inner == 1 else 128))
     cut.chunks = max(1, ceil_div(cut.n, cut.length))
-    cut.pieces = ceil_div(cut.outer, LANES) if cut.turned else cut.outer * cut.chunks * cut.strips
-    cdef bint along = cut.inner == 1 and not cut.turned
-    cut.handful = max(1, 16384 // (cut.length * (1 if along else LANES)))
+    cut.pieces = cut.outer * cut.chunks * cut.strips
+    if cut.way == TURNED:
+        cut.pieces = ceil_div(cut.outer, LANES)
+    cut.handful = max(1, 16384 // (cut.length * (1 if cut.way == ALONG else LANES)))
     return cut
 
 
-cdef inline Piece piece_of(const Cut* cut, Py_ssize_t number) noexcept nogil:
+cdef inline Piece piece_of(const Cut* cut, Way way, Py_ssize_t number) noexcept nogil:
+    """`way` is the cut's. A caller that spells it out gets a loop that is compiled just for it."""
     cdef Piece piece
     cdef Py_ssize_t outer = number, chunk = 0, column = 0
-    if cut.turned:
+    if way == TURNED:
         outer = number * LANES
-    if cut.strips > 1:  # division is slow next to a short line, so skip it where we can
+    if way == ACROSS_LINES and cut.strips > 1:  # division is slow next to a short line, so skip it where we can
         outer, column = outer // cut.strips, outer % cut.strips * LANES
-    if cut.chunks > 1:
+    if way != TURNED and cut.chunks > 1:
         outer, chunk = outer // cut.chunks, outer % cut.chunks
-    piece.turned, piece.along = cut.turned, cut.inner == 1 and not cut.turned
+    piece.turned, piece.along = way == TURNED, way == ALONG
     piece.first = chunk * cut.length
     piece.length = min(cut.length, cut.n - piece.first)
     piece.start = (outer * cut.n + piece.first) * cut.inner + column
@@ -136,7 +142,8 @@ cdef inline void write(real* y, const Piece* piece, Py_ssize_t i, vec v) noexcep
 
 cdef inline void fetch_ahead(const real* x, const Piece* piece, Py_ssize_t i) noexcept nogil:
     """Call this at each step of the slowest loop, which then hides the next pieces' wait."""
-    prefetch(x + piece.soon + i * piece.soon_step, 1)
+    if not piece.turned:
+        prefetch(x + piece.soon + i * piece.soon_step, 1)
 
 
 cdef inline wide line_sums(const Piece* piece, wide sums) noexcept nogil:

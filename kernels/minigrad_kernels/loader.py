@@ -93,6 +93,8 @@ def compiled(name: str, simd: str) -> Callable[..., Any]:
         )
     twin = twins()[name]
     by_dtype: dict[Any, Callable[..., Any]] = {}
+    count = twin.__code__.co_argcount
+    check_aligned = import_module("minigrad_kernels._memory").check_aligned
     deciding = 1 if name == "var_backward" else 0  # whose first argument is always float64
 
     def choose(array: object) -> Callable[..., Any]:
@@ -104,13 +106,9 @@ def compiled(name: str, simd: str) -> Callable[..., Any]:
 
     @functools.wraps(twin)
     def kernel(*args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) != twin.__code__.co_argcount:
+        if kwargs or len(args) != count:
             args = inspect.signature(twin).bind(*args, **kwargs).args
-        for arg in args:
-            if isinstance(arg, np.ndarray) and not arg.flags.aligned:
-                raise ValueError(f"{name} needs aligned arrays; pass a .copy()")
-            if type(arg) is memoryview:  # Cython would take it, aligned or not
-                raise TypeError(f"{name} takes NumPy arrays, not a memoryview")
+        check_aligned(name, args)
         array = args[deciding]
         return (by_dtype.get(getattr(array, "dtype", None)) or choose(array))(*args)
 

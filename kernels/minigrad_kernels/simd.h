@@ -163,6 +163,13 @@ PRIMITIVE vec to_vec(ints v) { return CONVERT(v, vec); }
     if (LANES > 1) v = combine(v, PICK(v, v, BY_1));
 #define PLUS(a, b) ((a) + (b))
 PRIMITIVE real sum_lanes(vec v) { ACROSS(v, PLUS) return LANE(v, 0); }
+PRIMITIVE int any_lane(ints mask) {
+#if defined(HAS_AVX2)
+    return _mm256_movemask_epi8((__m256i)mask) != 0;
+#else
+    return sum_lanes(to_vec(mask)) != 0;
+#endif
+}
 PRIMITIVE real max_lanes(vec v) { ACROSS(v, larger) return LANE(v, 0); }
 
 #define LOW_PAIRS(i) (i % 2 * LANES + i / 2)

@@ -65,6 +65,7 @@ cdef extern from "simd.h" nogil:
     vec in_register(vec v)  # v itself, with a hint to keep it rather than load it again
     const real* settled(const real* p)  # p itself, with a hint to work it out only once
     real sum_lanes(vec v)
+    bint any_lane(ints mask)
     real max_lanes(vec v)
     vec vsqrt(vec v)
     vec vexp(vec v)

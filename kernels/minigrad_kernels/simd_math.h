@@ -142,14 +142,17 @@ PRIMITIVE vec vsqrt(vec v) {
 #define FOR_EACH for (int i = 0; i < count; i++)
 PRIMITIVE void exp_each(vec *x, int count) {
     const int single = REAL_BYTES == 4, fraction = single ? 23 : 52, bias = single ? 127 : 1023;
-    static const double inverse_factorial[] = {
+    static const double taylor[] = {
         1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880,
         1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-    const int terms = single ? 7 : 13;
+    /* For float32, terms that are nudged to spread the error evenly over r need two fewer. */
+    static const double nudged[] = {
+        1., 0.999999707, 0.499991493, 0.166676365, 0.0418979651, 0.00829030823};
+    const int terms = single ? 5 : 13;
     /* 2^n is made by writing n into the exponent bits. Those do not reach the tiniest results, so n
        is raised by `lift`, and the series lowered to match. At the lowest x, the bits spell 0. */
     const int lift = fraction + 2;
-#define TERM(k) splat((real)(inverse_factorial[k] / (double)(1ull << lift)))
+#define TERM(k) splat((real)((single ? nudged : taylor)[k] / (double)(1ull << lift)))
     vec lowest = splat((real)(-(bias + lift) * 0.6931471805599453));
     /* Adding 1.5 * 2^fraction rounds to a whole number, and leaves that in the lowest bits. */
     vec rounder = splat((real)(1.5 * (double)(1ull << fraction) + bias + lift));

@@ -71,12 +71,19 @@ def logsumexp(x: np.ndarray) -> np.ndarray:
     return y
 
 
-def logsumexp_backward(grad: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """dx[k] = grad * softmax(x)[k]. grad is (outer, inner)."""
-    y = softmax(x)
+def logsumexp_backward(grad: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """dx[k] = grad * softmax(x)[k]. grad and y, the logsumexp, are (outer, inner).
+
+    The softmax is exp(x[k] - y). But a large y has been rounded, so make the shares add up to 1.
+    """
+    outer, n, inner = x.shape
     dx = np.zeros_like(x)
-    for o, k, i in np.ndindex(x.shape):
-        dx[o, k, i] = grad[o, i] * y[o, k, i]
+    for o, i in np.ndindex(outer, inner):
+        total = np.float64(0)
+        for k in range(n):
+            total += np.exp(x[o, k, i] - np.float64(y[o, i]))
+        for k in range(n):
+            dx[o, k, i] = grad[o, i] * np.exp(x[o, k, i] - np.float64(y[o, i])) / total
     return dx
 
 

@@ -40,8 +40,9 @@ cdef inline void move(Planes planes, Cells cells, bint to_cells) noexcept nogil:
     cdef real* rows[LANES]
     cdef Py_ssize_t first, i
     for first from 0 <= first < planes.count by LANES:
-        for i in range(LANES):
-            rows[i] = planes.data + min(first + i, planes.count - 1) * planes.apart
+        rows[0] = planes.data + first * planes.apart
+        for i in range(1, LANES):
+            rows[i] = rows[i - 1] + (planes.apart if first + i < planes.count else 0)
         if planes.length >= LANES:
             for i from 0 <= i < planes.length by LANES:  # the last square steps back, to fit
                 square(rows, cells, min(i, planes.length - LANES), LANES, to_cells)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad import dtypes
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import AnyTensor, is_tensor, wrap
 from minigrad.autograd.modes import set_grad_enabled, state
 from minigrad.autograd.node import Node, edge_to
 from minigrad.locks import Lock
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     Tensors = Tensor | Sequence[Tensor]
     Gradients = Tensor | Sequence[Tensor | None] | None
 
+_NUMPY = (np.ndarray, np.generic)
+_SEVERAL = (tuple, list)
 _accumulating = Lock()
 
 
@@ -121,7 +123,7 @@ def _differentiate(node: Node, grads: list) -> list[tuple[Edge, Tensor]]:
             for grad, like in zip(grads, node._outputs, strict=True)
         ]
     results = state.run_step(node._function.backward, node, grads)
-    if not isinstance(results, (tuple, list)):
+    if not isinstance(results, _SEVERAL):
         results = (results,)
     count = len(node._edges)
     if len(results) != count and (len(results) < count or any(map(is_tensor, results[count:]))):
@@ -139,8 +141,8 @@ def _differentiate(node: Node, grads: list) -> list[tuple[Edge, Tensor]]:
 def _fit(grad: Any, edge: Edge, node: Node) -> Tensor:
     """Give a gradient the shape and dtype of its tensor."""
     _, _, shape, dtype = edge
-    if not is_tensor(grad):
-        if not isinstance(grad, (np.ndarray, np.generic)):
+    if not isinstance(grad, AnyTensor):
+        if not isinstance(grad, _NUMPY):
             raise TypeError(f"{node._title} returned {grad!r} where a Tensor or None is due")
         grad = wrap(grad)
     if grad._array.shape != shape:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import AnyTensor, is_tensor, wrap
 from minigrad.autograd.modes import no_grad, state
 from minigrad.autograd.node import Node, edge_to
 
 if TYPE_CHECKING:
+    from minigrad.autograd.node import Edge
     from minigrad.tensor import Tensor
 
 _NUMPY = (np.ndarray, np.generic)
@@ -53,7 +54,10 @@ class Function:
     def apply(cls, *args: Any) -> Any:
         """Run forward, and record the call if any argument needs a gradient."""
         recording = state.recording
-        ctx = Node(cls, list(map(edge_to, args)) if recording else [None] * len(args))
+        edges: list[Edge | None] = []
+        for arg in args:  # every op comes this way, and a comprehension would cost one more call
+            edges.append(edge_to(arg) if recording and isinstance(arg, AnyTensor) else None)
+        ctx = Node(cls, edges)
         state.recording = False
         try:
             forward = cls.forward if cls.setup_context is None else cls._forward_then_setup
@@ -61,14 +65,13 @@ class Function:
         finally:
             state.recording = recording
 
-        recorded = recording and any(ctx._edges)
+        recorded = any(edges)
         if isinstance(result, tuple):
-            result = tuple(_finish(ctx, item, i, args, recorded) for i, item in enumerate(result))
-            ctx._outputs = [(t.shape, t._array.dtype) if is_tensor(t) else None for t in result]
+            result = _finish_several(ctx, result, args, recorded)
         else:
             result = _finish(ctx, result, 0, args, recorded)
         if recorded and ctx._to_save:
-            ctx._saved, ctx._to_save = list(map(ctx._pack, ctx._to_save)), ()
+            ctx._save()
         if ctx._dirty or ctx._constant:
             ctx._dirty = ctx._constant = ()  # a node that held its results would be a cycle
         return result
@@ -96,7 +99,7 @@ def _finish(ctx: Node, result: Any, index: int, args: tuple, recorded: bool) -> 
     """Make one result of forward a tensor, whose history is output `index` of `ctx`."""
     if isinstance(result, _NUMPY):
         result = wrap(result)
-    elif not is_tensor(result) or (ctx._constant and _among(result, ctx._constant)):
+    elif not isinstance(result, AnyTensor) or (ctx._constant and _among(result, ctx._constant)):
         return result
     elif ctx._dirty and _among(result, ctx._dirty):
         return _finish_edit(ctx, result, index, recorded)
@@ -106,6 +109,12 @@ def _finish(ctx: Node, result: Any, index: int, args: tuple, recorded: bool) -> 
     if recorded and result._array.dtype.kind not in "biu":  # booleans and integers have no gradient
         result._requires_grad, result._node, result._index = True, ctx, index
     return result
+
+
+def _finish_several(ctx: Node, results: tuple, args: tuple, recorded: bool) -> tuple:
+    results = tuple([_finish(ctx, item, i, args, recorded) for i, item in enumerate(results)])
+    ctx._outputs = [(t._array.shape, t._array.dtype) if is_tensor(t) else None for t in results]
+    return results
 
 
 def _finish_edit(ctx: Node, tensor: Tensor, index: int, recorded: bool) -> Tensor:

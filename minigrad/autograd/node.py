@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import AnyTensor, wrap
+from minigrad.autograd.modes import state
 
 if TYPE_CHECKING:
     from minigrad.autograd.function import Function
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     Edge = tuple["Node | Tensor", int, tuple[int, ...], np.dtype]
 
 _births = itertools.count()
+_NOTHING = (None,) * 5
 
 
 class Node:
@@ -94,6 +96,9 @@ class Node:
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """What forward gave to `save_for_backward`."""
+        return tuple([packed and self._unpack(packed) for packed in self._still_saved()])
+
+    def _still_saved(self) -> Sequence[Any]:
         if self._saved is None:
             raise RuntimeError(
                 f"Trying to backward through the graph a second time: the first pass freed what "
@@ -101,33 +106,37 @@ class Node:
                 f"you carry from one step to the next), or give the first backward() "
                 f"retain_graph=True."
             )
-        return tuple(map(self._unpack, self._saved))
+        for packed in self._saved:
+            if packed and packed[1][0] != packed[2]:
+                array, edits, count, *_ = packed
+                raise RuntimeError(
+                    f"A tensor of shape {list(array.shape)} that {self._title} needs for its "
+                    f"gradient has been modified by an inplace operation (it is at version "
+                    f"{edits[0]}, and was saved at {count}). Write `x = x + y` instead of "
+                    f"`x += y`, edit a .clone(), or make the edit after backward()."
+                )
+        return self._saved
 
-    def _pack(self, tensor: Tensor | None) -> tuple | None:
-        """Note a tensor's values and history as they are now, as an in-place edit changes both."""
-        if tensor is None:
-            return None
-        if not is_tensor(tensor):
-            raise TypeError(
-                f"save_for_backward can only save tensors, but got {type(tensor).__name__}. Keep "
-                f"anything else as an attribute: ctx.size = size."
-            )
-        source: Any = tensor._node or (tensor if tensor._requires_grad else None)
-        if source is self:
-            source = "self"  # our own result: naming ourselves would be a cycle
-        return tensor._array, tensor._edits, tensor._edits[0], source, tensor._index
+    def _save(self) -> None:
+        """Note each tensor's values and history as they are now. An in-place edit changes both."""
+        saved: list[tuple | None] = []
+        for tensor in self._to_save:
+            if isinstance(tensor, AnyTensor):
+                source = tensor._node or (tensor if tensor._requires_grad else None)
+                if source is self:
+                    source = "self"  # our own result: naming ourselves would be a cycle
+                saved.append((tensor._array, tensor._edits, tensor._edits[0], source, tensor._index))
+            elif tensor is None:
+                saved.append(None)
+            else:
+                raise TypeError(
+                    f"save_for_backward can only save tensors, but got {type(tensor).__name__}. "
+                    f"Keep anything else as an attribute: ctx.size = size."
+                )
+        self._saved, self._to_save = saved, ()
 
-    def _unpack(self, packed: tuple | None) -> Tensor | None:
-        if packed is None:
-            return None
-        array, edits, count, source, index = packed
-        if edits[0] != count:
-            raise RuntimeError(
-                f"A tensor of shape {list(array.shape)} that {self._title} needs for its gradient "
-                f"has been modified by an inplace operation (it is at version {edits[0]}, and was "
-                f"saved at {count}). Write `x = x + y` instead of `x += y`, edit a .clone(), or "
-                f"make the edit after backward()."
-            )
+    def _unpack(self, packed: tuple) -> Tensor:
+        array, edits, _, source, index = packed
         if source is None:
             return wrap(array, edits)
         if type(source) is str:
@@ -154,10 +163,23 @@ class AccumulateGrad:
         return f"<AccumulateGrad object at {id(self.variable):#x}>"
 
 
+def operands(ctx: Node, grad: Tensor) -> list[Any]:
+    """`grad` and the saved tensors, for a backward that is plain arithmetic.
+
+    Unless a graph of the backward is being recorded, they are bare arrays: the same formula then
+    runs in NumPy directly, which for small tensors is several times quicker.
+    """
+    if state.recording:
+        return [grad, *ctx.saved_tensors]
+    arrays = [grad._array]
+    for packed in ctx._still_saved():
+        array, _, _, source, _ = packed or _NOTHING
+        arrays.append(source._array if isinstance(source, AnyTensor) else array)  # as in _unpack
+    return arrays
+
+
 def edge_to(tensor: Any) -> Edge | None:
-    """Where the gradient of an op's argument has to go, if anywhere."""
-    if not is_tensor(tensor):
-        return None
+    """Where the gradient of a tensor has to go, if anywhere."""
     if tensor._view is not None:
         tensor._view.catch_up(tensor)
     if not tensor._requires_grad:

@@ -9,6 +9,7 @@ import numpy as np
 from minigrad import dtypes
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor
+from minigrad.autograd.node import operands
 from minigrad.ops.checks import check_tensors
 from minigrad.ops.piecewise import Staircase, where
 from minigrad.ops.promotion import arithmetic, as_operand, elementwise, result_type, rounded_once
@@ -49,7 +50,7 @@ class Mul(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
-        a, b = ctx.saved_tensors
+        grad, a, b = operands(ctx, grad)
         return None if b is None else grad * b, None if a is None else grad * a
 
 
@@ -61,7 +62,7 @@ class Div(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
-        a, b = ctx.saved_tensors
+        grad, a, b = operands(ctx, grad)
         return grad / b, None if a is None else -grad * (a / b / b)
 
 

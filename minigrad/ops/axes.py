@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -50,7 +51,8 @@ def allocatable(shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(shape)
 
 
-def around(shape: Sequence[int], first: int, last: int | None = None) -> tuple[int, int, int]:
+@functools.lru_cache(maxsize=1024)  # a layer asks the same at every step
+def around(shape: tuple[int, ...], first: int, last: int | None = None) -> tuple[int, int, int]:
     """Any shape as (outer, n, inner), where n is axis `first`, or axes `first` to `last` merged.
 
     That is all that an op along an axis needs to know, so its kernel is written once for any rank.

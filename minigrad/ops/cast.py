@@ -35,7 +35,8 @@ def cast(input: Tensor, dtype: dtypes.dtype) -> Tensor:
 
 def widen(input: Tensor) -> Tensor:
     """`input` in the dtype that kernels compute in: float32, float64 or int64."""
-    return cast(input, dtypes.working(input.dtype))
+    dtype = dtypes.FROM_NUMPY[input._array.dtype]
+    return input if dtype is dtypes.float32 else cast(input, dtypes.working(dtype))
 
 
 def clone(input: Tensor) -> Tensor:
@@ -47,4 +48,5 @@ def clone(input: Tensor) -> Tensor:
 def dense(tensor: Tensor) -> np.ndarray:
     """The array of `tensor` as kernels need it, contiguous and aligned; copied only if need be."""
     array = tensor._array
-    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy()

@@ -115,7 +115,7 @@ def conv(
     op = f"conv{rank}d"
     groups = whole(op, "groups", groups)
     outputs = _output_channels(op, rank, input, weight, bias, groups, transposed=False)
-    size = tuple(weight.shape[2:])
+    shape, size = input._array.shape, weight._array.shape[2:]
     strides = per_axis(op, "stride", stride, rank)
     dilations = per_axis(op, "dilation", dilation, rank)
     if not isinstance(padding, str):
@@ -129,11 +129,12 @@ def conv(
             f'{op}: padding must be numbers, "valid", or "same" with a stride of 1, but '
             f"padding={padding!r} and stride={stride}"
         )
-    window = window_for(op, size, strides, pairs, dilations, tuple(input.shape[-rank:]))
-    check_room(op, (*input.shape[: -rank - 1], outputs, *window.output_shape), input)
-    x = widen(input if input.ndim == rank + 2 else input.unsqueeze(0))
+    window = window_for(op, size, strides, pairs, dilations, shape[-rank:])
+    check_room(op, (*shape[: -rank - 1], outputs, *window.output_shape), input)
+    batched = len(shape) == rank + 2
+    x = widen(input if batched else input.unsqueeze(0))
     y = _slide(x, widen(weight), None if bias is None else widen(bias), window, groups)
-    return cast(y if input.ndim == rank + 2 else y[0], input.dtype)
+    return cast(y if batched else y[0], input.dtype)
 
 
 def conv_transpose(
@@ -237,7 +238,7 @@ def _output_channels(
     check_tensors(op, weight=weight)
     check_same_dtype(op, input=input, weight=weight, bias=bias)
     check_not_bool(op, input)
-    shape = weight._array.shape
+    shape, given = weight._array.shape, input._array.shape
     if len(shape) != rank + 2 or groups < 1 or 0 in (shape[0], *shape[2:]) or shape[0] % groups:
         raise RuntimeError(
             f"{op}: the weight needs {rank + 2} dimensions, the first a positive multiple of "
@@ -245,13 +246,13 @@ def _output_channels(
         )
     sides = shape[1] * groups, shape[0]
     channels, outputs = sides[::-1] if transposed else sides
-    if input.shape[-rank - 1] != channels:
+    if given[-rank - 1] != channels:
         raise RuntimeError(
             f"{op}: Given groups={groups}, weight of size {list(weight.shape)}, expected "
             f"input{list(input.shape)} to have {channels} channels, but got "
             f"{input.shape[-rank - 1]} channels instead"
         )
-    if 0 in input.shape[-rank:] and 0 not in input.shape[:-rank]:
+    if 0 in given[-rank:] and 0 not in given[:-rank]:
         raise RuntimeError(f"{op}: the images are empty: the input has shape {list(input.shape)}")
     if bias is not None and bias.shape != (outputs,):
         raise RuntimeError(

@@ -27,7 +27,7 @@ class NllLoss(Function):
         ctx: Node, log_p: Tensor, labels: np.ndarray, weights: np.ndarray, divisor: float | None
     ) -> np.ndarray:
         ctx.axis = axis = _class_axis(log_p)
-        kept = reduced(log_p.shape, [axis])
+        kept = reduced(log_p.shape, (axis,))
         ctx.labels, ctx.classes = labels.reshape(kept), log_p.shape[axis]
         dtype = log_p.numpy().dtype
         ctx.slopes = np.asarray(-weights / (1 if divisor is None else divisor), dtype)
@@ -122,7 +122,7 @@ def _labels(
 ) -> tuple[np.ndarray, np.ndarray, float | None]:
     """The labels (-1 where ignored), their weights, and what to divide the summed loss by."""
     axis = _class_axis(input)
-    classes, shape = input.shape[axis], reduced(input.shape, [axis], keepdim=False)
+    classes, shape = input.shape[axis], reduced(input.shape, (axis,), keepdim=False)
     if target.shape != shape and not (input.ndim == 1 and target.shape == (1,)):
         wrong_batch = input.ndim > 1 and target.shape[:1] != shape[:1]
         raise (ValueError if wrong_batch else RuntimeError)(

@@ -12,6 +12,7 @@ import numpy as np
 
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
+from minigrad.autograd.node import operands
 from minigrad.ops.promotion import elementwise
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Exp(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad * y
 
 
@@ -48,7 +49,7 @@ class Expm1(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad * (y + 1)
 
 
@@ -65,7 +66,7 @@ class Log(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (x,) = ctx.saved_tensors
+        grad, x = operands(ctx, grad)
         return grad / x
 
 
@@ -82,7 +83,7 @@ class Log1P(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (x,) = ctx.saved_tensors
+        grad, x = operands(ctx, grad)
         return grad / (x + 1)
 
 
@@ -98,7 +99,7 @@ class Sqrt(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad / (2 * y)
 
 
@@ -114,7 +115,7 @@ class Rsqrt(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return -0.5 * grad * (y * y * y)
 
 
@@ -130,7 +131,7 @@ class Reciprocal(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return -grad * (y * y)
 
 
@@ -214,7 +215,7 @@ class Tan(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad * (1 + y * y)
 
 
@@ -265,7 +266,7 @@ class Atan(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (x,) = ctx.saved_tensors
+        grad, x = operands(ctx, grad)
         return grad / (1 + x * x)
 
 
@@ -315,7 +316,7 @@ class Tanh(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad * (1 - y * y)
 
 
@@ -331,7 +332,7 @@ class Sigmoid(Function):
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return grad * (1 - y) * y
 
 

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 def lines(array: np.ndarray, first: int, last: int | None = None) -> np.ndarray:
     """`array` as a kernel wants it: (outer, n, inner), contiguous, and in a dtype that it takes."""
-    dtype = dtypes.working(dtypes.FROM_NUMPY[array.dtype])._numpy
-    if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.aligned):
-        array = array.astype(dtype, order="C")
+    flags = array.flags
+    if array.dtype.char not in "fd" or not (flags.c_contiguous and flags.aligned):
+        dtype = dtypes.working(dtypes.FROM_NUMPY[array.dtype])._numpy
+        array = array.astype(dtype, order="C", copy=not flags.aligned)
     return array.reshape(around(array.shape, first, last))
 
 
@@ -36,7 +37,10 @@ def runs(axes: tuple[int, ...]) -> list[tuple[int, int]]:
     return list(zip(firsts, lasts, strict=True))[::-1] or [(0, 0)]  # a 0-d tensor is one line
 
 
-def reduced(shape: Sequence[int], axes: Sequence[int], keepdim: bool = True) -> tuple[int, ...]:
+@functools.lru_cache(maxsize=1024)
+def reduced(
+    shape: tuple[int, ...], axes: tuple[int, ...] | range, keepdim: bool = True
+) -> tuple[int, ...]:
     """What is left of `shape` when `axes` are reduced: to size 1, or away."""
     if keepdim:
         return tuple([1 if axis in axes else size for axis, size in enumerate(shape)])

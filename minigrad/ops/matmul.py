@@ -70,7 +70,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
     Axes before the last two are a batch, and broadcast.
     """
-    if _plain_matrices(input, other):
+    if _plain_matrices(input, other, 0):
         return Mm.apply(input, other)
     check_tensors("matmul", input=input, other=other)
     check_same_dtype("matmul", input=input, other=other)
@@ -95,20 +95,27 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return cast(printed_as(name, y), input.dtype)
 
 
-def _plain_matrices(a: Tensor, b: Tensor) -> bool:
-    """The usual case, in which the checks below would take longer than a small product."""
+def _plain_matrices(a: Tensor, b: Tensor, axis: int) -> bool:
+    """The usual case, in which the checks below would take longer than a small product.
+
+    `axis` is the one of b that is summed over.
+    """
     if not (is_tensor(a) and is_tensor(b)):
         return False
     x, y = a._array, b._array
     return (
         x.ndim == y.ndim == 2
-        and x.shape[1] == len(y)
+        and x.shape[1] == y.shape[axis]
         and x.dtype.char + y.dtype.char in ("ff", "dd")
     )
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias, for input (..., in), weight (out, in) and bias (out,)."""
+    if _plain_matrices(input, weight, 1) and is_tensor(bias):
+        row = bias._array
+        if row.shape == weight._array.shape[:1] and row.dtype == input._array.dtype:
+            return Addmm.apply(input, weight, bias)
     check_tensors("linear", input=input, weight=weight)
     check_same_dtype("linear", input=input, weight=weight, bias=bias)
     if weight.ndim > 2:

@@ -89,7 +89,7 @@ def _fused_backward(ctx: Node, grad: Tensor) -> tuple:
     g, values = (lines(t.numpy().reshape(ctx.shape), axis) for t in (grad, x))
     (mean,) = _per_line(ctx, ctx.mean)
     sums = kernels.run(twins.normalize_sums, g, values, mean)
-    plain, deviations = (total.reshape(reduced(ctx.shape, [axis])) for total in sums)
+    plain, deviations = (total.reshape(reduced(ctx.shape, (axis,))) for total in sums)
     dx = None
     if ctx.needs_input_grad[0] and ctx.fixed:  # only the direct path is left
         dx = kernels.run(twins.normalize, g, *_per_line(ctx, 0, w * rstd, 0))
@@ -129,7 +129,7 @@ def batch_norm(
     channels = _channels("batch_norm", input)
     running = {"running_mean": running_mean, "running_var": running_var}
     _check("batch_norm", input, (channels,), weight=weight, bias=bias, **running)
-    batch, positions = input.shape[0], math.prod(input.shape[2:])
+    batch, positions = len(input._array), math.prod(input._array.shape[2:])
     if training and batch * positions == 1:
         raise ValueError(
             f"batch_norm: expected more than 1 value per channel when training, got input size "
@@ -212,7 +212,7 @@ def _channels(op: str, input: Tensor) -> int:
     check_tensors(op, input=input)
     if input.ndim < 2:
         raise RuntimeError(f"{op} needs an input of shape (N, C, ...), not {list(input.shape)}")
-    return input.shape[1]
+    return input._array.shape[1]
 
 
 def _widened(*tensors: Tensor | None) -> list[Tensor | None]:
@@ -222,14 +222,15 @@ def _widened(*tensors: Tensor | None) -> list[Tensor | None]:
 def _check(op: str, input: Tensor, shape: tuple[int, ...], **parameters: Tensor | None) -> None:
     check_tensors(op, input=input)
     check_floating(op, input)
+    allowed = input.dtype, dtypes.working(input.dtype)
     for name, tensor in parameters.items():
         if tensor is None:
             continue
         check_tensors(op, **{name: tensor})
-        if tuple(tensor.shape) != shape:
+        if tensor._array.shape != shape:
             raise RuntimeError(
                 f"{op}: for an input of shape {list(input.shape)}, {name} must have shape "
                 f"{list(shape)}, not {list(tensor.shape)}"
             )
-        if tensor.dtype not in (input.dtype, dtypes.working(input.dtype)):
+        if tensor.dtype not in allowed:
             raise RuntimeError(f"{op}: the input is {input.dtype}, but {name} is {tensor.dtype}")

@@ -122,7 +122,7 @@ def max_pool(
         y, (winner,) = MaxPool2D.apply(_as_images(y, plane), plane)
         if cells is not None:  # the cells' numbers follow the winners
             cells = _at_winners(_as_images(cells, plane), winner, plane)
-    shape = (*input.shape[:-rank], *window.output_shape)
+    shape = (*input._array.shape[:-rank], *window.output_shape)
     y = printed_as("MaxPool2DWithIndicesBackward0", y)
     y = cast(y if y.shape == shape else y.reshape(shape), input.dtype)
     return y if cells is None else (y, cells.reshape(shape))
@@ -160,7 +160,7 @@ def avg_pool(
         override = divisor_override if stage == 0 or divisor_override is None else 1
         divisor = _divisor(window, axes, plane, bool(count_include_pad), override, y._array.dtype)
         y = AvgPool2D.apply(_as_images(y, plane), plane, divisor)
-    shape = (*input.shape[:-rank], *window.output_shape)
+    shape = (*input._array.shape[:-rank], *window.output_shape)
     return cast(y if y.shape == shape else y.reshape(shape), input.dtype)
 
 
@@ -220,7 +220,7 @@ def _trimmed(window: Window) -> Window:
 
 
 def _as_images(x: Tensor, plane: Window) -> Tensor:
-    if x.ndim == 4 and x.shape[2:] == plane.input_shape:
+    if x._array.shape[2:] == plane.input_shape:
         return x
     return x.reshape(x._array.size // math.prod(plane.input_shape), 1, *plane.input_shape)
 
@@ -236,7 +236,7 @@ def _window(
     ceil_mode: bool,
 ) -> Window:
     check_images(op, input, rank)
-    if 0 in input.shape[-rank - 1 :]:
+    if 0 in input._array.shape[-rank - 1 :]:
         raise RuntimeError(f"{op}: only the batch may be empty, but got shape {list(input.shape)}")
     size = per_axis(op, "kernel_size", kernel_size, rank)
     strides, dilations = strides_of(op, stride, size), per_axis(op, "dilation", dilation, rank)

@@ -88,23 +88,25 @@ class Logsumexp(Function):
     def forward(ctx: Node, x: Tensor, first: int, last: int, shape: tuple) -> np.ndarray:
         ctx.save_for_backward(x)
         ctx.lines = around(x.shape, first, last)
-        y = kernels.run(softmax_twins.logsumexp, lines(x.numpy(), first, last))
-        ctx.infinite = y[:, None] == np.inf
-        return narrowed(y, shape, x)
+        ctx.y = kernels.run(softmax_twins.logsumexp, lines(x.numpy(), first, last))
+        return narrowed(ctx.y.copy(), shape, x)
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         (x,) = ctx.saved_tensors
         outer, _, inner = ctx.lines
-        grad, rows = grad.reshape(outer, 1, inner), x.reshape(ctx.lines)
         if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
-            dx = grad * softmax(rows, 1)
+            dx = (grad.reshape(outer, 1, inner) * softmax(x.reshape(ctx.lines), 1)).reshape(x.shape)
         else:
-            arrays = lines(grad.numpy(), 1)[:, 0], lines(rows.numpy(), 1)
-            dx = wrap(kernels.run(softmax_twins.logsumexp_backward, *arrays))
-        if ctx.infinite.any():  # the softmax is NaN, yet beside +inf the other cells cannot matter
-            dx = dx.masked_fill(wrap(ctx.infinite) & (rows < np.inf), 0)
-        return dx.reshape(x.shape), None, None, None
+            grads = lines(grad.numpy().reshape(outer, 1, inner), 1)[:, 0]
+            rows = lines(x.numpy().reshape(ctx.lines), 1)
+            shares = kernels.run(softmax_twins.logsumexp_backward, grads, rows, ctx.y)
+            dx = wrap(shares.reshape(x.shape))
+        infinite = ctx.y[:, None] == np.inf
+        if infinite.any():  # the softmax is NaN, yet beside +inf the other cells cannot matter
+            beside = infinite & (x._array.reshape(ctx.lines) < np.inf)
+            dx = dx.masked_fill(wrap(beside.reshape(x.shape)), 0)
+        return dx, None, None, None
 
 
 @numpy_spelling

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from minigrad import kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import is_tensor, wrap
 from minigrad.autograd.modes import is_grad_enabled
-from minigrad.ops.cast import dense
+from minigrad.autograd.node import operands
 from minigrad.ops.checks import check_not_bool, check_tensors
 from minigrad.ops.inplace import in_place
 from minigrad.ops.promotion import elementwise
@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 class Relu(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor) -> Tensor:
-        y = wrap(kernels.run(twins.relu, dense(x).ravel()).reshape(x.numpy().shape))
+        y = wrap(kernels.run(twins.relu, _flat(x._array)).reshape(x._array.shape))
         ctx.save_for_backward(y)  # the next layer keeps y anyway, so x can be freed
         return y
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor | np.ndarray:
-        (y,) = ctx.saved_tensors
+        grad, y = operands(ctx, grad)
         return Threshold.apply(grad, y.detach()) if is_grad_enabled() else _gated(grad, y)
 
 
@@ -41,23 +41,27 @@ class Threshold(Function):
     @staticmethod
     def forward(ctx: Node, grad: Tensor, y: Tensor) -> np.ndarray:
         ctx.save_for_backward(y)
-        return _gated(grad, y)
+        return _gated(grad.numpy(), y.numpy())
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         return Threshold.apply(grad, *ctx.saved_tensors), None
 
 
-def _gated(grad: Tensor, y: Tensor) -> np.ndarray:
-    values = dense(grad)
-    return kernels.run(twins.relu_backward, values.ravel(), dense(y).ravel()).reshape(values.shape)
+def _gated(grad: Any, y: np.ndarray) -> np.ndarray:
+    return kernels.run(twins.relu_backward, _flat(grad), _flat(y)).reshape(y.shape)
+
+
+def _flat(array: np.ndarray) -> np.ndarray:
+    flat = array.ravel()
+    return flat if flat.flags.aligned else flat.copy()
 
 
 class Erf(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor) -> np.ndarray:
         ctx.save_for_backward(x)
-        return kernels.run(twins.erf, dense(x).ravel()).reshape(x.shape)
+        return kernels.run(twins.erf, _flat(x.numpy())).reshape(x.shape)
 
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> Tensor:
@@ -67,9 +71,11 @@ class Erf(Function):
 
 def relu(input: Tensor) -> Tensor:
     """max(input, 0)"""
-    if is_tensor(input) and input.dtype.is_floating_point:
-        return elementwise(Relu, input)
+    if is_tensor(input) and input._array.dtype.char in "fd":  # float32 or float64
+        return Relu.apply(input)
     check_tensors("relu", input=input)
+    if input.dtype.is_floating_point:
+        return elementwise(Relu, input)
     check_not_bool("relu", input, RuntimeError)
     return input.clamp(min=0)
 

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from minigrad_kernels.elements import winner_type
 from minigrad_kernels.geometry import Window
+from minigrad_kernels.memory import quietly
+from minigrad_kernels.softmax import logsumexp
 
 CALLS = {}
 
@@ -132,7 +134,8 @@ def softmax_gradients(name, s):
 @arguments_of("logsumexp_backward")
 def logsumexp_gradient(name, s):
     outer, n, inner = s.lines()
-    return s.array(outer, inner, finite=True), s.array(outer, n, inner)
+    x = s.array(outer, n, inner) + s.dtype.type(s.pick(0, 0, 1e4))
+    return s.array(outer, inner, finite=True), x, quietly(logsumexp, x)
 
 
 @arguments_of("var", "var_backward", "normalize", "normalize_sums", "normalize_backward")

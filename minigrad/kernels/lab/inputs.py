@@ -193,9 +193,10 @@ def _lines(case: Case, length: str = "n") -> tuple[int, int, int]:
 
 def _softmax(case: Case, draw: _Draw) -> dict[str, Any]:
     x = draw.main(*_lines(case))
-    if case.name == "logsumexp_backward":
-        return {"x": x, "grad": draw.other(case["outer"], case["inner"])}
     with np.errstate(all="ignore"):
+        if case.name == "logsumexp_backward":
+            y = np.logaddexp.reduce(x.astype(np.float64), 1).astype(x.dtype)
+            return {"x": x, "y": y, "grad": draw.other(*y.shape)}
         shifted = x - x.max(1, keepdims=True)
         if case.values in ("positive", "negative", "mixed"):
             shifted /= 4  # or most of y would be nearly 0
