@@ -1,9 +1,10 @@
 """The convolution kernels. conv.py says what they compute.
 
-There are three ways to compute it, and each has a file. All work on a canvas (canvas.pxd).
+There are four ways to compute it, and each has a file. Most work on a canvas (canvas.pxd).
 
     direct.pxi      any convolution, as matrix products. Read this one first.
     depthwise.pxi   filters that see one channel each, which leave nothing to make a matrix of
+    pointwise.pxi   1x1 filters, which are a matrix product as they stand
     winograd.pxi    3x3 filters at stride 1, with fewer than half of the multiplications
 """
 
@@ -11,6 +12,7 @@ from cython.parallel cimport prange, threadid
 
 from minigrad_kernels.canvas cimport *
 from minigrad_kernels.deal cimport *
+from minigrad_kernels.dots cimport Dots, dot_rows
 from minigrad_kernels.lines cimport ceil_div
 from minigrad_kernels.simd cimport *
 from minigrad_kernels.tile cimport PANEL, Product, count_by, multiply, vectors_for
@@ -128,11 +130,16 @@ cdef Conv conv_of(
 
 
 cdef convolve(Conv k, window, dtype):
-    cdef double planes = k.batch * k.groups, positions = prod(window.output_shape)
-    cdef double products = planes * k.outputs * positions * (16 + k.inputs * k.taps)
+    planes, positions = k.batch * k.groups, prod(window.output_shape)
+    products = planes * k.outputs * positions * (16 + k.inputs * k.taps)
     k.team = threads.for_work(planes * k.inputs * prod(window.input_shape) + products / 16)
     if is_depthwise(k.inputs, k.outputs, k.batch * k.groups):
         depthwise(k, window, dtype)
+    elif is_pointwise(k, window):
+        if k.op == WEIGHT_GRADIENT:
+            pointwise_weight(k, positions)
+        else:
+            pointwise(k, positions, dtype)
     elif not winograd(k, window, dtype):
         direct(k, window, dtype, True)
 
@@ -173,4 +180,5 @@ cdef inline const real* panel_of(const real* values, Py_ssize_t left, real* to) 
 
 include "direct.pxi"
 include "depthwise.pxi"
+include "pointwise.pxi"
 include "winograd.pxi"

@@ -79,25 +79,28 @@ cdef products(Block whole, Py_ssize_t batch, Py_ssize_t a_apart, Py_ssize_t b_ap
         whole.a.column == whole.b.row == 1
         and depth >= 4 * min(rows, columns + LANES) and (rows < 32 or columns < PANEL)
     )
-    cdef int team = threads.for_work(<double>batch * rows * columns * (1 + depth / 12.0))
-    cdef Py_ssize_t height = part_size(rows, MOST_ROWS, STRIP)
+    cdef double work = <double>batch * rows * columns * (1 + depth / 12.0)
+    cdef int team = threads.for_work(work)
+    cdef Py_ssize_t wanted = team * (1 if team == 1 or work < 1e6 else 2)
+    cdef Py_ssize_t height = part_size(rows, MOST_ROWS, 4)
     cdef Py_ssize_t unit = DOT_COLUMNS if dots else PANEL
     cdef Py_ssize_t width = part_size(columns, MOST_DOTS if dots else MOST_COLUMNS, unit)
     # No sum is split between blocks, so their sizes may depend on the team without changing a bit.
-    while team > 1 and batch * ceil_div(rows, height) * ceil_div(columns, width) < 2 * team:
-        if width > unit and (4 * width > height or height <= 8) and not dots:
-            width = part_size(columns, width // 2, unit)
+    # Threads that share the rows of c also share cache lines, so only wide blocks are cut that way.
+    while batch * ceil_div(rows, height) * ceil_div(columns, width) < wanted:
+        if width > unit and (width > 4 * height or height <= 8) and not dots:
+            width = part_size(columns, ceil_div(width, 2 * unit) * unit, unit)
         elif height > 8:
-            height = part_size(rows, height // 2, 4)
+            height = part_size(rows, ceil_div(height, 8) * 4, 4)
         elif width > unit:
-            width = part_size(columns, width // 2, unit)
+            width = part_size(columns, ceil_div(width, 2 * unit) * unit, unit)
         else:
             break
 
     cdef Py_ssize_t down = ceil_div(rows, height), across = ceil_div(columns, width)
     cdef Deal deal
     deal_out(&deal, batch * down * across, 1, team)
-    cdef Py_ssize_t size = 0 if dots else min(DEPTH, depth) * width
+    cdef Py_ssize_t size = 0 if dots else (min(DEPTH, depth) | 1) * width
     cdef real[:, ::1] memory = scratch(deal.team, size, dtype)
     cdef Py_ssize_t number, n, i, j
     cdef Block block
@@ -173,7 +176,7 @@ cdef void by_panels(Block block, real* panels) noexcept nogil:
                 one_panel(block.columns - j, Product(
                     rows=min(STRIP, block.rows - i), vectors=vectors_for(block.columns - j),
                     depth=depth, a=a, row_at=&row_at[0], k_at=&k_at[0],
-                    b=panels + j * depth, b_step=PANEL, c=at(block.c, i, j), c_at=&c_at[0],
+                    b=panels + j * (depth | 1), b_step=PANEL, c=at(block.c, i, j), c_at=&c_at[0],
                     add=k > 0, bias=NULL, soon=NULL,
                 ))
 
@@ -185,7 +188,7 @@ cdef inline void one_panel(Py_ssize_t columns, Product p) noexcept nogil:
     cdef Product whole = p
     cdef Py_ssize_t i, j
     cdef bint ragged = columns < p.vectors * LANES
-    for i in range(p.rows):
+    for i in range(p.rows if p.depth >= 64 else 0):
         prefetch(p.c + p.c_at[i], PANEL)
     if ragged:
         count_by(spare_at, p.rows, PANEL)
@@ -200,20 +203,25 @@ cdef inline void one_panel(Py_ssize_t columns, Product p) noexcept nogil:
 
 
 cdef void pack(Matrix b, Py_ssize_t depth, Py_ssize_t columns, real* panels) noexcept nogil:
-    """Copy b into panels, one after another, each (depth, PANEL)."""
-    cdef Py_ssize_t k, j
+    """Copy b into panels of (depth, PANEL). An odd pitch keeps them from clashing in the cache."""
+    cdef Py_ssize_t k, j, whole = columns - columns % PANEL if b.column == 1 else 0
+    cdef Py_ssize_t pitch = depth | 1
     if b.row == 1 and b.column != 1:
         for j from 0 <= j < columns by PANEL:
             turn(
                 Planes(at(b, 0, j), min(PANEL, columns - j), b.column, depth),
-                Cells(panels + j * depth, NULL, PANEL),
+                Cells(panels + j * pitch, NULL, PANEL),
             )
         return
     for k in range(depth):
-        prefetch(at(b, k + 4, 0), columns * (b.column == 1))
-        for j from 0 <= j < columns by LANES:
+        for j from 0 <= j < whole by PANEL:
+            prefetch(at(b, k + 4, j), PANEL)
+            store(panels + j * pitch + k * PANEL, load(at(b, k, 0) + j))
+            store(panels + j * pitch + k * PANEL + LANES, load(at(b, k, 0) + j + LANES))
+    for j from whole <= j < columns by LANES:
+        for k in range(depth):
             store(
-                panels + (j - j % PANEL) * depth + k * PANEL + j % PANEL,
+                panels + (j - j % PANEL) * pitch + k * PANEL + j % PANEL,
                 load_every(at(b, k, j), b.column, min(LANES, columns - j)),
             )
 

@@ -12,7 +12,7 @@ from minigrad_kernels.memory import empty
 
 
 cdef enum:
-    KEPT = 256  # so many vectors of exps can wait in a buffer, close at hand
+    KEPT = 1024  # so many vectors of exps can wait in a buffer, close at hand
     RUN = 8 * GROUP  # so few terms lose nothing in single precision
 
 

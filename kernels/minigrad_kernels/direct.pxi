@@ -176,18 +176,20 @@ cdef inline Py_ssize_t next_panel(
 ) noexcept nogil:
     """The weights [o, (t, c)] whose cells lie in a panel from `start`. Returns its width."""
     cdef Py_ssize_t inputs = filters.length // d.k.taps, t = done[0] // inputs, c = done[0] % inputs
-    cdef Py_ssize_t o, column = 0
-    cdef const real* weight
-    fill(panel, outputs * PANEL, 0)
+    cdef Py_ssize_t column[PANEL]
+    cdef Py_ssize_t source[PANEL]
+    cdef Py_ssize_t o, i, count = 0
     while t < d.k.taps and d.s.tap[t] + c - start < PANEL:
-        column, weight = d.s.tap[t] + c - start, filters.data + c * d.k.taps + t
-        for o in range(outputs):
-            panel[o * PANEL + column] = weight[o * filters.apart]
-        c += 1
+        column[count], source[count] = d.s.tap[t] + c - start, c * d.k.taps + t
+        count, c = count + 1, c + 1
         if c == inputs:
             t, c = t + 1, 0
-    done[0] = t * inputs + c
-    return column + 1
+    done[0] += count
+    fill(panel, outputs * PANEL * (count < PANEL), 0)
+    for o in range(outputs):
+        for i in range(count):
+            panel[o * PANEL + column[i]] = filters.data[o * filters.apart + source[i]]
+    return column[count - 1] + 1
 
 
 cdef void direct_weight(

@@ -25,6 +25,12 @@ class _State(threading.local):
 state = _State()
 
 
+def unobserved(a: Any, b: Any) -> bool:
+    """Whether an op on two tensors may skip its node: no graph needs it, and no probe is watching."""
+    wanted = state.recording and (a.requires_grad or b.requires_grad)
+    return not wanted and state.run_step is run_step
+
+
 def is_grad_enabled() -> bool:
     """Whether ops on this thread are being recorded."""
     return state.recording

@@ -9,7 +9,9 @@ import numpy as np
 
 from minigrad import kernels
 from minigrad.autograd.function import Function, Node
-from minigrad.autograd.knot import is_tensor
+from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.modes import unobserved
+from minigrad.autograd.tracked import Tracked
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import check_not_bool, check_same_dtype, check_tensors
 from minigrad.ops.naming import printed_as
@@ -24,7 +26,8 @@ RANKS_TO_NAME = {(1, 1): "DotBackward0", (2, 1): "MvBackward0", (1, 2): "Squeeze
 
 
 def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    a, b = a if a.flags.aligned else a.copy(), b if b.flags.aligned else b.copy()
+    if not (a.flags.aligned and b.flags.aligned):
+        a, b = a.copy(), b.copy()
     return kernels.run(twins.matmul if a.ndim == 2 else twins.batched_matmul, a, b)
 
 
@@ -71,6 +74,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     Axes before the last two are a batch, and broadcast.
     """
     if _plain_matrices(input, other, 0):
+        if unobserved(input, other):
+            return wrap(_product(input._array, other._array))
         return Mm.apply(input, other)
     check_tensors("matmul", input=input, other=other)
     check_same_dtype("matmul", input=input, other=other)
@@ -100,14 +105,11 @@ def _plain_matrices(a: Tensor, b: Tensor, axis: int) -> bool:
 
     `axis` is the one of b that is summed over.
     """
-    if not (is_tensor(a) and is_tensor(b)):
+    if not (isinstance(a, Tracked) and isinstance(b, Tracked)):
         return False
     x, y = a._array, b._array
-    return (
-        x.ndim == y.ndim == 2
-        and x.shape[1] == y.shape[axis]
-        and x.dtype.char + y.dtype.char in ("ff", "dd")
-    )
+    floats = x.dtype is y.dtype and x.dtype.char in "fd"
+    return floats and x.ndim == y.ndim == 2 and x.shape[1] == y.shape[axis]
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
