@@ -61,8 +61,8 @@ def conv2d(
         expect_shape("bias", bias.base, (weight.shape[0],))
     y = empty(shapes["grad"], x.base.dtype)
     if y.size and mostly_padding(window):
-        return quietly(twins.conv2d, x.base, weight.base, bias.base if bias is not None else None,
-                       window, groups)
+        biases = None if bias is None else bias.base
+        return quietly(twins.conv2d, x.base, weight.base, biases, window, groups)
     cdef Conv k = conv_of(OUTPUT, x, weight, y, groups)
     k.bias = &bias[0] if bias is not None else <const real*>NULL
     if y.size:
@@ -105,7 +105,9 @@ def conv2d_backward_weight(
     # Every image adds to every weight. So a few fixed chunks of the batch each get their own copy
     # of the gradient, and the copies are added in order. A large weight has enough pieces as it is.
     affordable = 2**18 // (outputs * inputs * height * width)
-    chunks = max(1, min(PIECES, x.shape[0], grad.base.size // (256 * outputs), affordable))
+    chunks = max(1, min(PIECES, grad.base.size // (256 * outputs), affordable))
+    if height * width == 1:
+        chunks = min(chunks, x.shape[0])  # pointwise.pxi takes whole images
     if is_depthwise(inputs, outputs // groups, x.shape[0] * groups):
         chunks = x.shape[0]  # each lane has a sum of its own there, and the filters are tiny
     parts = empty((chunks * outputs, inputs, height, width), x.base.dtype)

@@ -39,6 +39,8 @@ cdef struct Pool:
     int winner_size  # in bytes
     const int* first_tap  # these two have a value for each position
     const real* divisor
+    Py_ssize_t lines  # to fetch ahead, for each AT_ONCE positions
+    bint tiled  # the windows lie side by side
 
 
 def max_pool2d(const real[:, :, :, ::1] x not None, window):
@@ -94,14 +96,18 @@ cdef pool(
         raw, first_tap = winner.view(np.uint8), first_real_taps(window)
         p.winner, p.winner_size, p.first_tap = <uint8_t*>&raw[0], winner.itemsize, &first_tap[0, 0]
     cdef bint backward = op == MAX_BACKWARD or op == AVERAGE_BACKWARD
-    plan = plan_for(window, 1, LANES, CELLS // (window.stride[0] * window.stride[1]), backward)
+    # To the plan, each group of LANES planes is an image, and a block has only one.
+    wanted = min(CELLS // (window.stride[0] * window.stride[1]), y.shape[2] * y.shape[3])
+    plan = plan_for(window, (p.planes + LANES - 1) // LANES, LANES, wanted, backward)
     cdef Layout s
     read_plan(plan, &s)
+    p.lines = 1 + s.size * AT_ONCE // (CACHE_LINE * s.band_rows * s.out_width)
+    p.tiled = window.stride == window.size and window.dilation == (1, 1)
 
     cdef Deal deal
     cdef Hand hand
-    cdef Py_ssize_t number, pieces = (p.planes + LANES - 1) // LANES * s.bands
-    deal_out(&deal, pieces, 1 + 16384 // s.size, threads.for_work(x.base.size + y.base.size))
+    cdef Py_ssize_t number
+    deal_out(&deal, s.blocks, 1 + 16384 // s.size, threads.for_work(x.base.size + y.base.size))
     cdef real[:, ::1] memory = scratch(deal.team, s.size + 2 * s.positions * LANES, x.base.dtype)
     # A piece writes only its own band of its own planes.
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
@@ -112,17 +118,17 @@ cdef pool(
 
 cdef void one_piece(const Pool* p, const Layout* s, Py_ssize_t number, real* canvas) noexcept nogil:
     cdef bint backward = p.op == MAX_BACKWARD or p.op == AVERAGE_BACKWARD
-    cdef Block b = block_of(s, number % s.bands, backward)
-    cdef Py_ssize_t area = s.out_height * s.out_width, plane = number // s.bands * LANES
+    cdef Block b = block_of(s, number, backward), after = block_of(s, number + 1, backward)
+    cdef Py_ssize_t area = s.out_height * s.out_width, plane = b.image * LANES
     cdef Images x = planes_of(p, p.x, s.height * s.width, plane), y = planes_of(p, p.y, area, plane)
     cdef real* outputs = canvas + s.size
     cdef real* winners = outputs + s.positions * LANES
     # The cells of x take the longest to move: the next piece's going forward, and our own backward.
-    cdef Block after = block_of(s, (number + 1) % s.bands, backward)
     cdef Fetch soon = fetch_inputs(s, &b, x) if backward else fetch_inputs(
-        s, &after, planes_of(p, p.x, s.height * s.width, (number + 1) // s.bands * LANES)
+        s, &after, planes_of(p, p.x, s.height * s.width, after.image * LANES)
     )
-    cdef Py_ssize_t lines = 1 + soon.runs * soon.length * AT_ONCE // (CACHE_LINE * b.length)
+    cdef Py_ssize_t lines = p.lines
+    cdef bint once
 
     if not backward:
         paint(s, &b, x, LOWEST if p.op == MAX else 0, canvas)
@@ -135,12 +141,15 @@ cdef void one_piece(const Pool* p, const Layout* s, Py_ssize_t number, real* can
     else:
         read_outputs(s, &b, y, outputs, LANES)
         fill(outputs + b.length * LANES, AT_ONCE * LANES, 0)
-        fill(canvas, s.size, 0)
+        # If each cell is in just one window, the canvas need not be cleared and added to.
+        once = p.tiled and b.length * s.taps * LANES == s.size
+        if not once:
+            fill(canvas, s.size, 0)
         if p.op == MAX_BACKWARD:
             move_winners(p, plane * area + b.position, y.count, area, b.length, winners, True)
-            send_to_winners(s, b.length, outputs, winners, canvas, soon, lines)
+            send_to_winners(s, b.length, outputs, winners, canvas, soon, lines, once)
         else:
-            share_out(s, b.length, outputs, p.divisor + b.position, canvas, soon, lines)
+            share_out(s, b.length, outputs, p.divisor + b.position, canvas, soon, lines, once)
         lift(s, &b, canvas, x)
 
 
@@ -215,7 +224,7 @@ cdef inline void add_taps(
 
 cdef void send_to_winners(
     const Layout* s, Py_ssize_t positions, const real* grad, const real* winners, real* canvas,
-    Fetch soon, Py_ssize_t lines,
+    Fetch soon, Py_ssize_t lines, bint once,
 ) noexcept nogil:
     cdef vec g[AT_ONCE]
     cdef ints winner[AT_ONCE]
@@ -230,14 +239,14 @@ cdef void send_to_winners(
         tap = splat_int(0)
         for t in range(s.taps):
             at = s.tap[t]
-            for k in range(AT_ONCE):
-                add_part(window[k] + at, where(equal_ints(winner[k], tap), g[k], splat(0)), LANES)
+            for k in reversed(range(AT_ONCE)):  # past the end, the last window is repeated
+                send(window[k] + at, where(equal_ints(winner[k], tap), g[k], splat(0)), once)
             tap = tap + splat_int(1)
 
 
 cdef void share_out(
     const Layout* s, Py_ssize_t positions, const real* grad, const real* divisor, real* canvas,
-    Fetch soon, Py_ssize_t lines,
+    Fetch soon, Py_ssize_t lines, bint once,
 ) noexcept nogil:
     cdef vec share[AT_ONCE]
     cdef real* window[AT_ONCE]
@@ -251,8 +260,12 @@ cdef void share_out(
                 share[k] = share[k] / splat(divisor[p + k])
         for t in range(s.taps):
             at = s.tap[t]
-            for k in range(AT_ONCE):
-                add_part(window[k] + at, share[k], LANES)
+            for k in reversed(range(AT_ONCE)):
+                send(window[k] + at, share[k], once)
+
+
+cdef inline void send(real* cell, vec v, bint once) noexcept nogil:
+    store(cell, v if once else load(cell) + v)
 
 
 cdef inline void move_winners(

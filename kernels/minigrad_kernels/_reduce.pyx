@@ -78,6 +78,7 @@ def reduce_extreme(const real[:, :, ::1] x not None, bint largest):
     indices = empty(values.shape, np.int64)
     cdef real[:, :, ::1] best = values
     cdef int64_t[:, :, ::1] index = indices
+    cdef Piece piece
     cdef Py_ssize_t number
     cdef Deal deal
     cdef Hand hand
@@ -86,7 +87,8 @@ def reduce_extreme(const real[:, :, ::1] x not None, bint largest):
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            extreme_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
+            piece = piece_of(&cut, cut.way, number)
+            extreme_of(piece, &x[0, 0, 0], largest, &best[0, 0, 0], &index[0, 0, 0])
     if cut.chunks == 1:
         return values[:, 0], indices[:, 0]
     values, chunk = reduce_extreme(values, largest)

@@ -117,8 +117,8 @@ cdef inline Walk walk_of(const Scan* s, Py_ssize_t number) noexcept nogil:
 
 
 cdef inline wide walk_totals(
-    Scan s, Walk w, Py_ssize_t steps, wide total, bint fresh, const real* x_soon, const real* y_soon,
-    Py_ssize_t soon_step,
+    Scan s, Walk w, Py_ssize_t steps, wide total, bint fresh, const real* x_soon,
+    const real* y_soon, Py_ssize_t soon_step,
 ) noexcept nogil:
     """Carry `total` along neighbouring lines. It is `fresh` if no cell has gone into it yet."""
     cdef wide value, before

@@ -43,7 +43,9 @@ def logsumexp(const real[:, :, ::1] x not None):
 
 
 def logsumexp_backward(
-    const real[:, ::1] grad not None, const real[:, :, ::1] x not None, const real[:, ::1] y not None
+    const real[:, ::1] grad not None,
+    const real[:, :, ::1] x not None,
+    const real[:, ::1] y not None,
 ):
     expect_shape("grad", grad.base, (x.shape[0], x.shape[2]))
     expect_shape("y", y.base, grad.base.shape)
@@ -146,7 +148,7 @@ cdef inline wide sum_of_exps(
 ) noexcept nogil:
     """The sum of e = exp(x - top) over each line, fetching ahead in x and `soon`.
 
-    With `out`, it also writes e * scale there. With `ones`, it counts the 1s instead of adding them.
+    With `out`, it also writes e * scale there. With `ones`, it counts 1s instead of adding them.
     """
     cdef wide total = wide_splat(0)
     cdef vec e[GROUP]

@@ -1,6 +1,6 @@
 """The variance and normalisation kernels. variance.py says what they compute.
 
-Sums are taken in double precision, since the square of a float32 can overflow float32.
+All the arithmetic is in double precision. These kernels wait for memory, so that costs little.
 """
 
 from cython.parallel cimport prange, threadid
@@ -28,7 +28,9 @@ def var(const real[:, :, ::1] x not None, double correction):
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         hand = take(&deal, threadid())
         for number in range(hand.first, hand.end):
-            moments_of(piece_of(&cut, cut.way, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0])
+            moments_of(
+                piece_of(&cut, cut.way, number), &x[0, 0, 0], &squares[0, 0, 0], &means[0, 0, 0]
+            )
 
     total, mean = squares.base, means.base
     if cut.chunks > 1:
@@ -87,8 +89,10 @@ def var_backward(
     const double[:, ::1] mean not None,
     double correction,
 ):
-    scale = quietly(np.divide, grad.base, max(0.0, x.shape[1] - correction) / 2)
-    return normalize(x.base, mean.base, scale, np.zeros(scale.shape))
+    expect_per_line(x.base, (grad.base, mean.base))
+    divisor = max(0.0, x.shape[1] - correction)
+    cdef const double[:, ::1] scale = quietly(np.divide, grad.base, divisor / 2)
+    return evaluate(x, Terms(NULL, &x[0, 0, 0], &mean[0, 0], NULL, &scale[0, 0], NULL))
 
 
 cdef struct Terms:  # of a * grad + b * (x - mean) + c
@@ -97,7 +101,7 @@ cdef struct Terms:  # of a * grad + b * (x - mean) + c
     const double* mean
     const double* a
     const double* b
-    const double* c
+    const double* c  # or NULL
 
 
 def normalize(
@@ -140,40 +144,23 @@ cdef evaluate(const real[:, :, ::1] x, Terms terms):
 
 
 cdef inline void evaluate_piece(Piece p, Terms t, real* y) noexcept nogil:
-    cdef wide mean = line_values(&p, t.mean), b = line_values(&p, t.b), c = line_values(&p, t.c)
+    cdef wide mean = line_values(&p, t.mean), b = line_values(&p, t.b)
+    cdef wide c = line_values(&p, t.c) if t.c else wide_splat(0)
     cdef wide result, a = line_values(&p, t.a) if t.grad else wide_splat(0)
     cdef Buffer x_buffer, grad_buffer, buffer
     cdef const real* x = source(&p, t.x, x_buffer)
     cdef const real* grad = source(&p, t.grad, grad_buffer) if t.grad else t.grad
     cdef real* out = target(&p, y, buffer)
     cdef Py_ssize_t i
-    # Single precision is twice as quick. It will do if nothing overflows, once c has taken up what
-    # rounding takes from the mean.
-    cdef vec near = narrow(mean), a_single = narrow(a), b_single = narrow(b), value
-    cdef vec c_single = narrow(plus(c, times(b, minus(widen(near), mean))))
-    if p.steps >= 16 and not any_lane(~(moderate(mean) & moderate(a) & moderate(b) & moderate(c))):
-        for i in range(p.steps):
-            fetch_ahead(x, &p, i)
-            fetch_ahead(out, &p, i)
-            value = b_single * (read(x, &p, i, 0) - near) + c_single
-            if grad:
-                fetch_ahead(grad, &p, i)
-                value = value + a_single * read(grad, &p, i, 0)
-            write(out, &p, i, value)
-    else:
-        for i in range(p.steps):
-            result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
-            if grad:
-                result = plus(result, times(a, widen(read(grad, &p, i, 0))))
-            write(out, &p, i, narrow(result))
+    for i in range(p.steps):
+        fetch_ahead(x, &p, i)
+        fetch_ahead(out, &p, i)
+        result = plus(times(b, minus(widen(read(x, &p, i, 0)), mean)), c)
+        if grad:
+            fetch_ahead(grad, &p, i)
+            result = plus(result, times(a, widen(read(grad, &p, i, 0))))
+        write(out, &p, i, narrow(result))
     finish(&p, y, buffer)
-
-
-cdef inline ints moderate(wide w) noexcept nogil:
-    """The lanes that are 0, or far from both ends of float32's range."""
-    cdef vec raised = narrow(times(w, wide_splat(1e30)))
-    cdef vec square = narrow(times(w, w))
-    return greater(splat(1e36), square) & (greater(square, splat(1e-36)) | equal(raised, splat(0)))
 
 
 def normalize_sums(

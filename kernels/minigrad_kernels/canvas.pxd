@@ -48,9 +48,12 @@ cdef inline Block block_of(const Layout* s, Py_ssize_t number, bint backward) no
     above, whose windows reach down into those.
     """
     cdef Block b
-    cdef Py_ssize_t band = number % s.bands, own = band * s.band_rows
+    cdef Py_ssize_t group = number, band = 0
+    if s.bands > 1:  # division is slow next to a small block, so skip it where we can
+        group, band = number // s.bands, number % s.bands
+    cdef Py_ssize_t own = band * s.band_rows
     cdef Py_ssize_t first = max(0, own - s.halo), end = min(s.out_height, own + s.band_rows)
-    b.image = number // s.bands * s.images
+    b.image = group * s.images
     b.images = min(s.images, s.batch - b.image)
     b.position, b.length = first * s.out_width, (end - first) * s.out_width
     b.positions = b.images * b.length
@@ -91,7 +94,8 @@ cdef inline void lift(const Layout* s, const Block* b, real* canvas, Images x) n
         turn_back(real_cells(s, b, canvas + n * area), input_planes(s, b, x, n))
 
 
-cdef inline void read_outputs(const Layout* s, const Block* b, Images y, real* to, Py_ssize_t step
+cdef inline void read_outputs(
+    const Layout* s, const Block* b, Images y, real* to, Py_ssize_t step
 ) noexcept nogil:
     """Turn a block of an array that is shaped like the output. Position p goes to `p * step`."""
     cdef Py_ssize_t n

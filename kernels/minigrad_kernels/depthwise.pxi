@@ -98,14 +98,15 @@ cdef void depthwise_weight(
             lane_products(
                 room.canvas, s.tap, k.taps, s.origin, b.length, room.outputs, sums, LANES, sums
             )
-    turn_back(Cells(room.filters, NULL, LANES), Planes(k.weight + plane * size, x.count, size, size))
+    cdef Planes copies = Planes(k.weight + plane * size, x.count, size, size)
+    turn_back(Cells(room.filters, NULL, LANES), copies)
 
 
 cdef void lane_products(
     const real* canvas, const Py_ssize_t* row_at, Py_ssize_t rows, const Py_ssize_t* k_at,
     Py_ssize_t depth, const real* b, const real* start, Py_ssize_t start_step, real* c,
 ) noexcept nogil:
-    """c[i] = start[i] + the sum over k of canvas[row_at[i] + k_at[k]] * b[k], all of them vectors."""
+    """c[i] = start[i] + the sum over k of canvas[row_at[i] + k_at[k]] * b[k], lane by lane."""
     cdef vec sums[SUMS]
     cdef const real* a[SUMS]
     cdef vec b_k

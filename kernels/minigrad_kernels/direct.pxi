@@ -160,8 +160,10 @@ cdef inline void order_positions(
     const Layout* s, const Block* b, Py_ssize_t apart, Py_ssize_t step, Py_ssize_t* grad_at,
     Py_ssize_t* origin,
 ) noexcept nogil:
-    """Where a block's positions are, in grad and on the canvas, taken `step` apart. A load that
-    half overlaps the store before it has to wait, so on a tight canvas neighbours are kept apart."""
+    """Where a block's positions are, in grad and on the canvas, taken `step` apart.
+
+    A load that half overlaps the store before it has to wait, as neighbours do on a tight canvas.
+    """
     cdef Py_ssize_t first, n, p, i = 0
     for first in range(step):
         for n in range(b.images):

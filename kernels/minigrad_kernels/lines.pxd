@@ -76,7 +76,8 @@ cdef inline Piece piece_of(const Cut* cut, Way way, Py_ssize_t number) noexcept 
     cdef Py_ssize_t outer = number, chunk = 0, column = 0
     if way == TURNED:
         outer = number * LANES
-    if way == ACROSS_LINES and cut.strips > 1:  # division is slow next to a short line, so skip it where we can
+    # Division is slow next to a short line, so skip it where we can.
+    if way == ACROSS_LINES and cut.strips > 1:
         outer, column = outer // cut.strips, outer % cut.strips * LANES
     if way != TURNED and cut.chunks > 1:
         outer, chunk = outer // cut.chunks, outer % cut.chunks

@@ -38,7 +38,7 @@ def _load_machine() -> ModuleType | None:
     # this setting once, as it loads, so set it for that moment only.
     ours = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
     if ours:
-        os.environ["GOMP_SPINCOUNT"] = "2000"
+        os.environ["GOMP_SPINCOUNT"] = "600"
     try:
         return import_module("minigrad_kernels._machine")
     finally:

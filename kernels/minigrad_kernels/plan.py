@@ -80,7 +80,8 @@ def first_real_taps(window: Window) -> np.ndarray:
     """For each output position, the number of its first tap that is not in the padding, or 0."""
     firsts = []
     for axis, positions in enumerate(window.output_shape):
-        start, step = window.cell(axis, np.arange(positions), 0), window.dilation[axis]
+        start = np.arange(positions) * window.stride[axis] - window.padding[axis][0]
+        step = window.dilation[axis]
         tap = np.maximum(0, -(start // step))
         real = (tap < window.size[axis]) & (start + tap * step < window.input_shape[axis])
         firsts.append(np.where(real, tap, -window.taps))
@@ -91,7 +92,7 @@ def _upright(window: Window) -> Window:
     """One long row lies in memory just as one long column does, and that can be cut into bands."""
     if window.input_shape[0] != 1 or window.size[0] != 1 or window.padding[0] != (0, 0):
         return window
-    fields = window.size, window.stride, window.padding, window.dilation, window.input_shape
+    fields: tuple = window.size, window.stride, window.padding, window.dilation, window.input_shape
     return Window(*(field[::-1] for field in fields))
 
 
@@ -125,7 +126,8 @@ def winograd_plans(window: Window, batch: int, lanes: int, mirrored: bool) -> li
         source, target = target, source
         padding = tuple((2 - low, 2 - high) for low, high in padding)
     padding = tuple((low, high + n % 2) for (low, high), n in zip(padding, target, strict=True))
-    patches = plan_for(Window((4, 4), (2, 2), padding, (1, 1), source), batch, lanes, PATCHES, False)
+    patches = Window((4, 4), (2, 2), padding, (1, 1), source)
     results = Window((2, 2), (2, 2), tuple((0, n % 2) for n in target), (1, 1), target)
-    _, images, _, band_rows, *_ = patches.cuts
-    return [patches, _plan(results, batch, lanes, images, band_rows, 0, False)]
+    plan = plan_for(patches, batch, lanes, PATCHES, False)
+    _, images, _, band_rows, *_ = plan.cuts
+    return [plan, _plan(results, batch, lanes, images, band_rows, 0, False)]

@@ -69,13 +69,9 @@ PRIMITIVE vec narrow(wide w) {
 }
 
 PRIMITIVE wide load_wide(const wide_real *p, ptrdiff_t count) {
-    wide_real some[LANES];
-    if (count < LANES) {
-        for (volatile int i = 0; i < LANES; i++) some[i] = i < count ? p[i] : 0;
-        p = some;
-    }
-    wide w;
-    FOR_PARTS memcpy(&w.part[i], p + i * PART_LANES, sizeof w.part[i]);
+    wide w = wide_splat(0);
+    if (count >= LANES) { FOR_PARTS memcpy(&w.part[i], p + i * PART_LANES, sizeof w.part[i]); }
+    else for (int i = 0; i < count; i++) LANE(w.part[i / PART_LANES], i % PART_LANES) = p[i];
     return w;
 }
 

@@ -129,6 +129,9 @@ PRIMITIVE ints load_ints(const void *p, int size, ptrdiff_t count) {
         return v;
 #endif
     }
+#if defined(HAS_AVX512) && REAL_BYTES == 4
+    if (size == 1) return (ints)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8((1u << count) - 1, p));
+#endif
     lane_int some[LANES] = {0};
     for (volatile int i = 0; i < count && i < LANES; i++) /* `volatile` keeps it a short loop */
         some[i] = size == 1 ? BYTE(i) : ((const int32_t *)p)[i];

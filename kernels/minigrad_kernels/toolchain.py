@@ -45,8 +45,10 @@ def optimise_vectors(compiler: Any) -> list[str]:
     Only at -O3 does GCC keep a tile's sums in registers from start to finish. Its search for loops
     to vectorise would find nothing, and double the time of the build.
     """
-    more = [] if compiler.compiler_type == "msvc" else ["-O3", "-fno-tree-vectorize"]
-    return optimise(compiler) + more
+    if compiler.compiler_type == "msvc":
+        return optimise(compiler)
+    search = ["-fno-tree-loop-vectorize"]
+    return [*optimise(compiler), "-O3", *search * builds(compiler, "int probe;", search)]
 
 
 def instruction_sets(compiler: Any) -> dict[str, list[str]]:

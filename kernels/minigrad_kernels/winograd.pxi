@@ -99,7 +99,7 @@ cdef bint winograd(Conv k, window, dtype) except -1:
             spoiled |= winograd_weight(&w, stock, number // (out_spans * in_spans), c, o)
         else:
             spoiled |= winograd_output(&w, stock, number // out_spans, o)
-    # Subtracting turns an infinity into NaN, where the definition may not. That is rare: start over.
+    # Subtracting turns an infinity into NaN, where the definition may not. If so, start over.
     return not spoiled
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad import dtypes
-from minigrad.autograd.knot import AnyTensor, is_tensor, wrap
+from minigrad.autograd.knot import A_TENSOR, is_tensor, wrap
 from minigrad.autograd.modes import set_grad_enabled, state
 from minigrad.autograd.node import Node, edge_to
 from minigrad.locks import Lock
@@ -141,7 +141,7 @@ def _differentiate(node: Node, grads: list) -> list[tuple[Edge, Tensor]]:
 def _fit(grad: Any, edge: Edge, node: Node) -> Tensor:
     """Give a gradient the shape and dtype of its tensor."""
     _, _, shape, dtype = edge
-    if not isinstance(grad, AnyTensor):
+    if not isinstance(grad, A_TENSOR):
         if not isinstance(grad, _NUMPY):
             raise TypeError(f"{node._title} returned {grad!r} where a Tensor or None is due")
         grad = wrap(grad)
@@ -218,7 +218,7 @@ def _seeds(outputs: Tensors, grads: Gradients) -> list[tuple[Edge, Tensor]]:
     for i, (output, seed) in enumerate(zip(outputs, given, strict=True)):
         edge = _edge_or_explain(output, f"element {i} of tensors")
         if seed is None and output._array.size == 1:
-            seed = wrap(np.ones_like(output._array))
+            seed = wrap(np.array(1, edge[3]).reshape(edge[2]))
         elif seed is None:
             raise RuntimeError(
                 f"grad can be implicitly created only for scalar outputs, but this one has shape "
@@ -226,12 +226,12 @@ def _seeds(outputs: Tensors, grads: Gradients) -> list[tuple[Edge, Tensor]]:
             )
         elif not is_tensor(seed):
             raise TypeError(f"A gradient must be a Tensor or None, not {type(seed).__name__}")
-        elif seed.shape != output.shape:
+        elif seed._array.shape != output._array.shape:
             raise RuntimeError(
                 f"Mismatch in shape: the gradient has shape {list(seed.shape)}, but its tensor "
                 f"has shape {list(output.shape)}"
             )
-        seeds.append((edge, seed.to(output.dtype)))
+        seeds.append((edge, seed if seed._array.dtype is edge[3] else seed.to(output.dtype)))
     return seeds
 
 
@@ -249,4 +249,4 @@ def _edge_or_explain(tensor: Tensor, role: str) -> Edge:
 
 
 def _listed(tensors: Any) -> list:
-    return list(tensors) if isinstance(tensors, Iterable) and not is_tensor(tensors) else [tensors]
+    return list(tensors) if not is_tensor(tensors) and isinstance(tensors, Iterable) else [tensors]

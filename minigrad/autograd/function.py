@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.knot import AnyTensor, is_tensor, wrap
+from minigrad.autograd.knot import A_TENSOR, is_tensor, wrap
 from minigrad.autograd.modes import no_grad, state
 from minigrad.autograd.node import Node, edge_to
 
@@ -56,7 +56,7 @@ class Function:
         recording = state.recording
         edges: list[Edge | None] = []
         for arg in args:  # every op comes this way, and a comprehension would cost one more call
-            edges.append(edge_to(arg) if recording and isinstance(arg, AnyTensor) else None)
+            edges.append(edge_to(arg) if recording and isinstance(arg, A_TENSOR) else None)
         ctx = Node(cls, edges)
         state.recording = False
         try:
@@ -99,7 +99,7 @@ def _finish(ctx: Node, result: Any, index: int, args: tuple, recorded: bool) -> 
     """Make one result of forward a tensor, whose history is output `index` of `ctx`."""
     if isinstance(result, _NUMPY):
         result = wrap(result)
-    elif not isinstance(result, AnyTensor) or (ctx._constant and _among(result, ctx._constant)):
+    elif not isinstance(result, A_TENSOR) or (ctx._constant and _among(result, ctx._constant)):
         return result
     elif ctx._dirty and _among(result, ctx._dirty):
         return _finish_edit(ctx, result, index, recorded)

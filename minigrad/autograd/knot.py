@@ -6,7 +6,7 @@ looks it up when it is called, and is the only place where the imports loop.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
@@ -20,6 +20,10 @@ class AnyTensor:
     """The root of Tensor's ancestry, which is here to be tested for."""
 
     __slots__ = ()
+
+
+# `isinstance(x, A_TENSOR)` is `is_tensor(x)` without the call, for the lines that every op runs.
+A_TENSOR: type[Tensor] = cast(Any, AnyTensor)
 
 
 def is_tensor(obj: object, /) -> TypeGuard[Tensor]:

@@ -26,7 +26,7 @@ state = _State()
 
 
 def unobserved(a: Any, b: Any) -> bool:
-    """Whether an op on two tensors may skip its node: no graph needs it, and no probe is watching."""
+    """Whether an op on two tensors may skip its node: no graph needs it, and no probe watches."""
     wanted = state.recording and (a.requires_grad or b.requires_grad)
     return not wanted and state.run_step is run_step
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autograd.knot import AnyTensor, wrap
+from minigrad.autograd.knot import A_TENSOR, wrap
 from minigrad.autograd.modes import state
 
 if TYPE_CHECKING:
@@ -121,11 +121,12 @@ class Node:
         """Note each tensor's values and history as they are now. An in-place edit changes both."""
         saved: list[tuple | None] = []
         for tensor in self._to_save:
-            if isinstance(tensor, AnyTensor):
-                source = tensor._node or (tensor if tensor._requires_grad else None)
+            if isinstance(tensor, A_TENSOR):
+                source: Any = tensor._node or (tensor if tensor._requires_grad else None)
                 if source is self:
                     source = "self"  # our own result: naming ourselves would be a cycle
-                saved.append((tensor._array, tensor._edits, tensor._edits[0], source, tensor._index))
+                edits = tensor._edits
+                saved.append((tensor._array, edits, edits[0], source, tensor._index))
             elif tensor is None:
                 saved.append(None)
             else:
@@ -171,10 +172,10 @@ def operands(ctx: Node, grad: Tensor) -> list[Any]:
     """
     if state.recording:
         return [grad, *ctx.saved_tensors]
-    arrays = [grad._array]
+    arrays: list[Any] = [grad._array]
     for packed in ctx._still_saved():
         array, _, _, source, _ = packed or _NOTHING
-        arrays.append(source._array if isinstance(source, AnyTensor) else array)  # as in _unpack
+        arrays.append(source._array if isinstance(source, A_TENSOR) else array)  # as in _unpack
     return arrays
 
 

@@ -25,7 +25,9 @@ def axes_of(dim: int | Sequence[int] | None, ndim: int) -> tuple[int, ...]:
     """One axis, several, or all of them (None or empty), in rising order."""
     if dim is None:
         return tuple(range(ndim))
-    axes = sorted(axis_of(d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim]))
+    if type(dim) is int and ndim:
+        return (axis_of(dim, ndim),)
+    axes = sorted([axis_of(d, ndim) for d in (dim if isinstance(dim, Sequence) else [dim])])
     if len(set(axes)) != len(axes):
         raise RuntimeError(f"dim={dim} names the same dimension more than once")
     return tuple(axes) if axes and ndim else tuple(range(ndim))
@@ -59,3 +61,9 @@ def around(shape: tuple[int, ...], first: int, last: int | None = None) -> tuple
     """
     end = (first if last is None else last) + 1
     return math.prod(shape[:first]), math.prod(shape[first:end]), math.prod(shape[end:])
+
+
+@functools.lru_cache(maxsize=1024)
+def count_over(shape: tuple[int, ...], axes: tuple[int, ...]) -> int:
+    """How many elements go into each result, when `axes` are reduced."""
+    return math.prod(shape[axis] for axis in axes)

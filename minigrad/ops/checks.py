@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from minigrad import dtypes
-from minigrad.autograd.knot import AnyTensor
+from minigrad.autograd.knot import A_TENSOR
 from minigrad.ops.axes import axes_of, axis_of
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def numpy_spelling(op: Op) -> Op:
 
 def check_tensors(op: str, **arguments: object) -> None:
     for name, argument in arguments.items():
-        if not isinstance(argument, AnyTensor):
+        if not isinstance(argument, A_TENSOR):
             raise TypeError(f"{op}: {name} must be a Tensor, not {type(argument).__name__}")
 
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from minigrad import kernels
 from minigrad.autograd.function import Function, Node
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import A_TENSOR, is_tensor, wrap
 from minigrad.autograd.modes import unobserved
-from minigrad.autograd.tracked import Tracked
 from minigrad.ops.cast import cast, widen
 from minigrad.ops.checks import check_not_bool, check_same_dtype, check_tensors
 from minigrad.ops.naming import printed_as
@@ -105,7 +104,7 @@ def _plain_matrices(a: Tensor, b: Tensor, axis: int) -> bool:
 
     `axis` is the one of b that is summed over.
     """
-    if not (isinstance(a, Tracked) and isinstance(b, Tracked)):
+    if not (isinstance(a, A_TENSOR) and isinstance(b, A_TENSOR)):
         return False
     x, y = a._array, b._array
     floats = x.dtype is y.dtype and x.dtype.char in "fd"

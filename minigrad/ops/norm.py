@@ -12,11 +12,13 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled, no_grad
+from minigrad.ops.axes import count_over
 from minigrad.ops.cast import cast, dense, widen
 from minigrad.ops.checks import check_floating, check_tensors, real, whole
 from minigrad.ops.lines import lines, reduced
 from minigrad.ops.variance import centred, moments, per_line
 from minigrad_kernels import variance as twins
+from minigrad_kernels.memory import quietly
 
 if TYPE_CHECKING:
     from minigrad.tensor import Tensor
@@ -94,9 +96,9 @@ def _fused_backward(ctx: Node, grad: Tensor) -> tuple:
     if ctx.needs_input_grad[0] and ctx.fixed:  # only the direct path is left
         dx = kernels.run(twins.normalize, g, *_per_line(ctx, 0, w * rstd, 0))
     elif ctx.needs_input_grad[0]:
-        count = math.prod(ctx.shape[a] for a in ctx.axes)
-        by_variance = -(w * deviations).sum(ctx.axes, keepdims=True) * rstd**3 / count
-        by_mean = -(w * plain).sum(ctx.axes, keepdims=True) * rstd / count
+        count = count_over(ctx.shape, ctx.axes)
+        by_variance = -(w * deviations).sum(ctx.axes, keepdims=True) * (rstd * rstd * rstd / count)
+        by_mean = -(w * plain).sum(ctx.axes, keepdims=True) * (rstd / count)
         terms = _per_line(ctx, w * rstd, by_variance, by_mean)
         dx = kernels.run(twins.normalize_backward, g, values, mean, *terms)
     return dx, deviations * rstd, plain
@@ -153,15 +155,16 @@ def batch_norm(
     y, (variance, mean) = Normalize.apply(*_widened(input, weight, bias), shape, axes, eps, given)
     if training and running_mean is not None and running_var is not None and batch * positions:
         count = batch * positions
-        _move(running_mean, mean, momentum)
-        _move(running_var, variance * count / (count - 1), momentum)
+        with no_grad():
+            quietly(_move, running_mean, mean, 1, momentum)
+            quietly(_move, running_var, variance, count / (count - 1), momentum)
     return cast(y, input.dtype)
 
 
-def _move(running: Tensor, target: np.ndarray, momentum: float) -> None:
-    with no_grad(), np.errstate(all="ignore"):
-        old = running.numpy().astype(np.float64)
-        running.copy_(wrap((1 - momentum) * old + momentum * target.ravel()))
+def _move(running: Tensor, target: np.ndarray, unbias: float, momentum: float) -> None:
+    old = running.numpy().astype(np.float64)
+    new = (1 - momentum) * old + momentum * unbias * target.ravel()
+    running.copy_(wrap(new.astype(running.numpy().dtype)))
 
 
 def group_norm(

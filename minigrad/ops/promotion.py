@@ -10,9 +10,8 @@ import numpy as np
 
 from minigrad import dtypes
 from minigrad.autograd.function import Function
-from minigrad.autograd.knot import is_tensor, wrap
+from minigrad.autograd.knot import A_TENSOR, is_tensor, wrap
 from minigrad.autograd.modes import run_step, state
-from minigrad.autograd.tracked import Tracked
 from minigrad.ops.cast import cast, widen
 from minigrad_kernels.memory import WORKSPACE
 
@@ -54,8 +53,8 @@ def arithmetic(
     When there is nothing to record, to promote or to watch, `ufunc` is all that `op` comes to.
     """
     if not state.recording and state.run_step is run_step:
-        x = a._array if isinstance(a, Tracked) else a if type(a) in _NUMBERS else None
-        y = b._array if isinstance(b, Tracked) else b if type(b) in _NUMBERS else None
+        x = a._array if isinstance(a, A_TENSOR) else a if type(a) in _NUMBERS else None
+        y = b._array if isinstance(b, A_TENSOR) else b if type(b) in _NUMBERS else None
         if (getattr(x, "dtype", None), getattr(y, "dtype", None)) in _PLAIN:
             try:
                 return wrap(WORKSPACE.copy().run(ufunc, x, y))
@@ -76,7 +75,7 @@ def _checked_type(operands: tuple) -> dtypes.dtype:
 def already_agreed(operands: tuple) -> list[Tensor] | None:
     """The usual case, which has no rules to consult: float32 (or float64) with plain numbers."""
     first = operands[-1] if type(operands[0]) in _NUMBERS else operands[0]
-    if not isinstance(first, Tracked):  # `is_tensor` without the call, as every op comes by here
+    if not isinstance(first, A_TENSOR):
         return None
     dtype = first._array.dtype
     if dtype is not _FLOAT32 and dtype is not _FLOAT64:
@@ -87,7 +86,7 @@ def already_agreed(operands: tuple) -> list[Tensor] | None:
             pass
         elif type(operand) in _NUMBERS and -1e38 < operand < 1e38:
             operand = wrap(np.array(operand, dtype))
-        elif not isinstance(operand, Tracked) or operand._array.dtype is not dtype:
+        elif not isinstance(operand, A_TENSOR) or operand._array.dtype is not dtype:
             return None
         tensors.append(operand)
     return tensors

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled
-from minigrad.ops.axes import around
+from minigrad.ops.axes import around, count_over
 from minigrad.ops.cast import cast
 from minigrad.ops.checks import Dims, axes_for, check_floating, dtype_for, numpy_spelling
 from minigrad.ops.lines import lines, merged, narrowed, reduced, runs
@@ -50,7 +49,7 @@ class Mean(Function):
     @staticmethod
     def forward(ctx: Node, x: Tensor, axes: tuple[int, ...], keepdim: bool) -> np.ndarray:
         total = _reduce(twins.reduce_sum, x.numpy(), axes)
-        ctx.shape, ctx.kept, ctx.count = x.shape, total.shape, math.prod(x.shape[a] for a in axes)
+        ctx.shape, ctx.kept, ctx.count = x.shape, total.shape, count_over(x.shape, axes)
         return narrowed(total / ctx.count, reduced(x.shape, axes, keepdim), x)
 
     @staticmethod
@@ -103,7 +102,7 @@ class Logsumexp(Function):
             shares = kernels.run(softmax_twins.logsumexp_backward, grads, rows, ctx.y)
             dx = wrap(shares.reshape(x.shape))
         infinite = ctx.y[:, None] == np.inf
-        if infinite.any():  # the softmax is NaN, yet beside +inf the other cells cannot matter
+        if np.count_nonzero(infinite):  # the softmax is NaN, yet beside +inf the rest cannot matter
             beside = infinite & (x._array.reshape(ctx.lines) < np.inf)
             dx = dx.masked_fill(wrap(beside.reshape(x.shape)), 0)
         return dx, None, None, None

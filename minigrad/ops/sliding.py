@@ -27,9 +27,9 @@ def per_axis(
     """One whole number for each of `rank` axes, from a number or a sequence of one or `rank`."""
     if type(value) is int and value >= least:
         return (value,) * rank
-    if type(value) is tuple and len(value) == rank == 2:  # what a 2-D layer passes at every step
-        if type(value[0]) is type(value[1]) is int and min(value) >= least:
-            return value
+    pair = type(value) is tuple and len(value) == rank == 2  # as a 2-D layer gives at every step
+    if pair and type(value[0]) is type(value[1]) is int and min(value) >= least:
+        return value
     try:
         many = isinstance(value, (tuple, list)) or np.ndim(value)
         numbers = [whole(op, name, n) for n in (value if many else [value])]

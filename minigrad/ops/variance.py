@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from minigrad import dtypes, kernels
 from minigrad.autograd.function import Function, Node
 from minigrad.autograd.knot import wrap
 from minigrad.autograd.modes import is_grad_enabled
+from minigrad.ops.axes import around, count_over
 from minigrad.ops.cast import cast
 from minigrad.ops.checks import Dims, axes_for, check_flag, check_floating, numpy_spelling, real
 from minigrad.ops.lines import lines, narrowed, reduced, runs
@@ -27,15 +27,15 @@ def moments(x: np.ndarray, axes: tuple[int, ...], correction: float = 0) -> tupl
     the parts combine: total variance = mean of the variances + variance of the means.
     """
     first, last = runs(axes)[0]
-    rest = tuple(axis for axis in axes if axis < first)
+    rest = axes[: max(0, len(axes) - (last - first + 1))]
     shape = reduced(x.shape, range(first, last + 1))
     variance, mean = kernels.run(twins.var, lines(x, first, last), 0 if rest else correction)
     variance, mean = variance.reshape(shape), mean.reshape(shape)
     if not rest:
         return variance, mean
     between, mean = moments(mean, rest)
-    within = variance.sum(rest, keepdims=True) / math.prod(shape[axis] for axis in rest)
-    count = math.prod(x.shape[axis] for axis in axes)
+    within = np.add.reduce(variance, rest, keepdims=True) / count_over(shape, rest)
+    count = count_over(x.shape, axes)
     return (within + between) * count / max(0, count - correction), mean
 
 
@@ -43,7 +43,7 @@ def per_line(values: Any, shape: tuple[int, ...], first: int, last: int) -> np.n
     """Broadcast `values` to one float64 for each line of `shape`, as (outer, inner)."""
     spread = np.empty(reduced(shape, range(first, last + 1)))
     spread[...] = values
-    return spread.reshape(math.prod(shape[:first]), math.prod(shape[last + 1 :]))
+    return spread.reshape(around(shape, first, last)[::2])
 
 
 class Var(Function):
@@ -57,16 +57,18 @@ class Var(Function):
     @staticmethod
     def backward(ctx: Node, grad: Tensor) -> tuple:
         (x,) = ctx.saved_tensors
-        grad = grad.reshape(ctx.mean.shape)
-        divisor = max(0, math.prod(x.shape[axis] for axis in ctx.axes) - ctx.correction)
+        shape, kept = x._array.shape, ctx.mean.shape
+        divisor = max(0, count_over(shape, ctx.axes) - ctx.correction)
         if is_grad_enabled():  # the kernel's formula, in ops that can be differentiated again
-            return centred(x, ctx.axes, ctx.mean) * 2 / divisor * grad, None, None, None
+            slope = centred(x, ctx.axes, ctx.mean) * 2 / divisor
+            return slope * grad.reshape(kept), None, None, None
         run = runs(ctx.axes)[0]
         rows = lines(x.numpy(), *run)
-        grads, means = per_line(grad.numpy(), x.shape, *run), per_line(ctx.mean, x.shape, *run)
+        grads = per_line(grad.numpy().reshape(kept), shape, *run)
+        means = per_line(ctx.mean, shape, *run)
         # The kernel divides by n - correction, and its n is only this run's part of the count.
         dx = kernels.run(twins.var_backward, grads, rows, means, rows.shape[1] - divisor)
-        return dx.reshape(x.shape), None, None, None
+        return dx.reshape(shape), None, None, None
 
 
 class Std(Function):
