@@ -87,20 +87,26 @@ def products(options):
 
 def convolutions(options):
     table = Table("3×3 convolution, batch 64", [OURS, TUNED])
+    layers = [(32, 32, 32, 1), (32, 64, 24, 1), (64, 64, 16, 1), (128, 128, 8, 1), (64, 128, 16, 2)]
     with Race(table.sides, options.rounds) as race:
-        for inputs, outputs, size in [(32, 32, 32), (32, 64, 24), (64, 64, 16), (128, 128, 8)]:
+        for inputs, outputs, size, stride in layers:
+            name = f"{inputs}→{outputs} on {size}×{size}{', stride 2' * (stride == 2)}"
+            operations = 2 * 64 * inputs * outputs * 9 * (size // stride) ** 2  # by the definition
             for part in ("forward", "input gradient", "weight gradient"):
-                times = race.run(0.1, "convolution", inputs, outputs, size, part)
-                share = 2 * 64 * inputs * outputs * 9 * size**2 / times[OURS] / 1e9 / options.peak
-                table.add(f"{inputs}→{outputs} on {size}×{size}, {part}", times, of_peak=share)
+                times = race.run(0.1, "convolution", inputs, outputs, size, stride, part)
+                share = operations / times[OURS] / 1e9 / options.peak
+                table.add(f"{name}, {part}", times, of_peak=share)
     return table
 
 
 def overheads(options):
     table = Table("Overheads", [OURS, WRITTEN], summarised=False)
     with Race(table.sides, options.rounds) as race:
-        times = race.run(0.2, "tiny_ops", 400)
-        table.add("a tiny op, forward plus backward", {s: t / 400 for s, t in times.items()})
+        for activation in ("tanh", "relu"):
+            times = race.run(0.2, "tiny_ops", 400, activation)
+            table.add(
+                f"a tiny op, in a chain with {activation}", {s: t / 400 for s, t in times.items()}
+            )
     with Race(table.sides, options.rounds) as race:
         table.add("`small`, idle machine", race.run(0.5, "training_step", "small"))
         hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])

@@ -108,29 +108,29 @@ def matmul(rows, depth, columns, layout):
     return lambda: a @ b, [a @ b]
 
 
-def convolution(inputs, outputs, size, part):
+def convolution(inputs, outputs, size, stride, part):
     torch = framework()
     x = tensor(numbers(64, inputs, size, size)).requires_grad_(part == "input gradient")
     weight = tensor(numbers(outputs, inputs, 3, 3)).requires_grad_(part == "weight gradient")
-    y = torch.conv2d(x, weight, padding=1)
+    y = torch.conv2d(x, weight, None, stride, 1)
     grad = tensor(numbers(*y.shape, seed=1))
 
     def run():
         if part == "forward":
-            return torch.conv2d(x, weight, padding=1)
+            return torch.conv2d(x, weight, None, stride, 1)
         return torch.autograd.grad(y, x if x.requires_grad else weight, grad, retain_graph=True)[0]
 
     return run, [run()]
 
 
-def tiny_ops(count):
+def tiny_ops(count, activation="tanh"):
     x, w, b = (tensor(numbers(4, seed=seed)).requires_grad_() for seed in range(3))
 
     def chain():
         x.grad = w.grad = b.grad = None
         y = x
         for _ in range(count // 4):
-            y = (y * w + b).tanh() * 0.5
+            y = getattr(y * w + b, activation)() * 0.5
         y.sum().backward()
         return w.grad
 

@@ -152,7 +152,11 @@ cdef void turn_and_walk(const Scan* s, Py_ssize_t line) noexcept nogil:
             turn(Planes(<real*>s.factors + at, lines, s.n, length), Cells(&factors[0], NULL, LANES))
         w = Walk((length - 1) * LANES, 1, -LANES, LANES) if s.reverse else Walk(0, 1, LANES, LANES)
         soon = (line + LANES) * s.n + done * LANES  # this stretch's share of the next lines
-        total = walk_totals(turned, w, length, total, done == 0, s.x + soon, s.y + soon, LANES)
+        if s.op == SUM and s.inclusive:  # spelled out, so that the usual case gets a tight loop
+            turned.op, turned.inclusive = SUM, True
+            total = walk_totals(turned, w, length, total, False, s.x + soon, s.y + soon, LANES)
+        else:
+            total = walk_totals(turned, w, length, total, done == 0, s.x + soon, s.y + soon, LANES)
         turn_back(Cells(&cells[0], NULL, LANES), Planes(s.y + at, lines, s.n, length))
 
 

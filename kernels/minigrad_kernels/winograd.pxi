@@ -76,11 +76,13 @@ cdef bint winograd(Conv k, window, dtype) except -1:
 
     cdef real[:, ::1] u = empty((0 if for_weight else panels, 16 * w.u_size), dtype)
     cdef Py_ssize_t number, o, c
-    cdef int team = threads.for_work(u.base.size)
+    cdef int spoiled = 0, team = threads.for_work(u.base.size)
     w.u = &u[0, 0]
     # Each step writes only its own panel of u.
     for number in prange(u.shape[0], nogil=True, num_threads=team):
-        spread_filters(&w, number * PANEL)
+        spoiled |= spread_filters(&w, number * PANEL)
+    if spoiled:  # a filter with zeros is a mask, and must not let even rounding errors through
+        return False
 
     cdef Deal deal
     deal_out(&deal, chunks * in_spans * out_spans, 1, k.team)
@@ -89,7 +91,6 @@ cdef bint winograd(Conv k, window, dtype) except -1:
     cdef real[:, ::1] memory = scratch(deal.team, du + for_weight * du_size, dtype)
     cdef real* mine
     cdef Stock stock
-    cdef int spoiled = 0
     # A piece writes some channels of one block of y, or of its chunk's own copy of the weight.
     for _ in prange(deal.hands, nogil=True, num_threads=deal.team, schedule="dynamic"):
         number, mine = take(&deal, threadid()).first, &memory[threadid(), 0]
@@ -103,23 +104,29 @@ cdef bint winograd(Conv k, window, dtype) except -1:
     return not spoiled
 
 
-cdef void spread_filters(const Winograd* w, Py_ssize_t first) noexcept nogil:
+cdef bint spread_filters(const Winograd* w, Py_ssize_t first) noexcept nogil:
+    """Returns whether any weight is exactly 0."""
     cdef bint mirrored = w.k.op == INPUT_GRADIENT
     cdef Py_ssize_t c_step = 9 * w.k.outputs if mirrored else 9
     cdef Py_ssize_t o_step = 9 if mirrored else 9 * w.k.inputs
     cdef real* u = w.u + first // PANEL * 16 * w.u_size
     cdef vec square[4][4]
-    cdef Py_ssize_t c, o, t
+    cdef vec tap
+    cdef ints zeros = splat_int(0)
+    cdef Py_ssize_t c, o, t, lanes
     for c in range(w.k.inputs):
         for o from first <= o < min(w.k.outputs, first + PANEL) by LANES:
+            lanes = min(LANES, w.k.outputs - o)
             for t in range(9):
-                square[t // 3][t % 3] = load_every(
-                    w.k.weight + c * c_step + o * o_step + (8 - t if mirrored else t), o_step,
-                    min(LANES, w.k.outputs - o),
+                tap = load_every(
+                    w.k.weight + c * c_step + o * o_step + (8 - t if mirrored else t), o_step, lanes
                 )
+                square[t // 3][t % 3] = tap
+                zeros = zeros | (equal(tap, splat(0)) & first_lanes(lanes))
             both_ways(SPREAD_TAPS, square)
             for t in range(16):
                 store(u + t * w.u_size + c * PANEL + o - first, square[t // 4][t % 4])
+    return any_lane(zeros)
 
 
 cdef bint winograd_output(

@@ -98,10 +98,20 @@ def test_winograd_keeps_what_max_pooling_and_relu_depend_on(simd):
     assert (flat == flat[:, :, :1, :1]).all()  # a flat region ties exactly
 
 
+@pytest.mark.parametrize("simd", loader.instruction_sets())
+def test_a_masked_filter_lets_nothing_through(simd):
+    x, weight, _, w, _ = tensors_of("winograd bands")
+    conv2d = loader.compiled("conv2d", simd)
+    weight[:, :, 2] = 0
+    y = conv2d(x, weight, None, w, 1)
+    x[:, :, 20:] *= 1e6
+    np.testing.assert_array_equal(conv2d(x, weight, None, w, 1)[:, :, :19], y[:, :, :19])
+
+
 @pytest.mark.parametrize("case", ["winograd, odd sizes", "pointwise", "depthwise"])
 def test_integer_convolution_is_exact(case):
     x, weight, grad, w, groups = tensors_of(case)
-    x, weight, grad = ((array * 9).astype(np.int64) for array in (x, weight, grad))
+    x, weight, grad = ((array * 9).astype(np.int64) | 1 for array in (x, weight, grad))
     assert_agrees_at_any_thread_count("conv2d", x, weight, None, w, groups)
     assert_agrees_at_any_thread_count("conv2d_backward_input", grad, weight, w, groups)
 
