@@ -191,24 +191,40 @@ cdef bint winograd_weight(
                     add=True, bias=NULL, soon=&soon[0],
                 ))
 
-    cdef vec square[4][4]
     cdef vec doubt = splat(0)
     cdef real* du
     for o from first <= o < end by PANEL:
         du = stock.du + (o - first) // PANEL * 16 * w.u_size
         for i in range(inputs):
             for j from 0 <= j < PANEL by LANES:
-                for t in range(16):
-                    square[t // 4][t % 4] = load(du + t * w.u_size + i * PANEL + j)
-                both_ways(JOIN_TAPS, square)
-                for t in range(9):
-                    store(stock.canvas + (i * 9 + t) * PANEL + j, square[t // 3][t % 3])
-                    doubt = doubt + splat(0) * square[t // 3][t % 3]
+                doubt = doubt + splat(0) * join_filter(
+                    du + i * PANEL + j, w.u_size, stock.canvas + i * 9 * PANEL + j
+                )
         turn_back(Cells(stock.canvas, NULL, PANEL), Planes(
             w.k.weight + ((chunk * w.k.outputs + o) * w.k.inputs + c) * 9, min(PANEL, end - o),
             w.k.inputs * 9, inputs * 9,
         ))
     return sum_lanes(doubt) != 0
+
+
+cdef inline vec join_filter(const real* du, Py_ssize_t apart, real* taps) noexcept nogil:
+    """The 9 gradients of a filter from their 16 terms. Returns the sum of the terms' sizes.
+
+    A tap that met only zeros is left with rounding errors, which Adam would magnify. So whatever is
+    too small to tell from those becomes 0.
+    """
+    cdef vec square[4][4]
+    cdef vec value, size = splat(0)
+    cdef int t
+    for t in range(16):
+        value = load(du + t * apart)
+        square[t // 4][t % 4], size = value, size + larger(-value, value)
+    both_ways(JOIN_TAPS, square)
+    cdef vec noise = size / splat(2**25 if sizeof(real) == 4 else 2**54)
+    for t in range(9):
+        value = square[t // 3][t % 3]
+        store(taps + t * PANEL, where(greater(noise, larger(-value, value)), splat(0), value))
+    return size
 
 
 cdef void spread_patches(

@@ -99,6 +99,18 @@ def test_winograd_keeps_what_max_pooling_and_relu_depend_on(simd):
 
 
 @pytest.mark.parametrize("simd", loader.instruction_sets())
+def test_a_tap_that_met_only_zeros_has_no_gradient(simd):
+    x, _, grad, w, _ = tensors_of("winograd bands")
+    one_cell, one_output = np.zeros_like(x), np.zeros_like(grad)
+    one_cell[:, :, 11, 7], one_output[:, :, 10, 8] = x[:, :, 0, 0], grad[:, :, 0, 0]
+    dweight = loader.compiled("conv2d_backward_weight", simd)(one_output, one_cell, w, 1)
+    assert np.count_nonzero(dweight) == np.count_nonzero(dweight[:, :, 1, 1]) == 9 * 8
+    x[:, :, 10] = 0
+    dweight = loader.compiled("conv2d_backward_weight", simd)(one_output, x, w, 1)
+    assert not dweight[:, :, 0].any()
+
+
+@pytest.mark.parametrize("simd", loader.instruction_sets())
 def test_a_masked_filter_lets_nothing_through(simd):
     x, weight, _, w, _ = tensors_of("winograd bands")
     conv2d = loader.compiled("conv2d", simd)
