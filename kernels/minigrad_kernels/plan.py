@@ -11,6 +11,7 @@ import numpy as np
 
 from minigrad_kernels.geometry import Window
 
+CELLS = 16_384  # at most, to a canvas, unless a band needs more
 PATCHES = 64  # in a block, for Winograd's method
 SPARE = 16  # a kernel takes several positions at once, so it may overrun the last by so many
 
@@ -27,10 +28,15 @@ def plan_for(window: Window, batch: int, lanes: int, wanted: int, backward: bool
     """Blocks of about `wanted` output positions, on a canvas with `lanes` numbers to a cell."""
     window = _upright(window)
     height, width = window.output_shape
+    columns = sum(window.padding[1]) + window.input_shape[1]
+    fitting = CELLS // (window.stride[0] * columns)
     # Neighbouring bands both need the rows between them, so a band must be much taller than those.
     shared = (_reach(window) - 1) // window.stride[0]
-    band_rows = part_size(height, max(wanted // width, (16 if backward else 3) * shared))
-    together = wanted // (height * width) if band_rows == height else 1
+    least = (16 if backward else 3) * shared
+    band_rows = part_size(height, max(min(wanted // width, fitting), least))
+    together = min(wanted // width // height, fitting // (height + shared))
+    if band_rows < height:
+        together = 1
     images = part_size(batch, 2 ** together.bit_length() // 2)  # batches are often powers of 2
     halo = shared if backward and band_rows < height else 0
     return _plan(window, batch, lanes, images, band_rows, halo, backward)

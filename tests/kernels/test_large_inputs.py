@@ -49,6 +49,7 @@ CONVOLUTIONS = {
     "many taps": (2, 2, 3, 1, window((16, 17), (13, 14), padding=(1, 0))),
     "only padding in reach": (2, 1, 2, 1, window((2, 2), (2, 2), (9, 9), (5, 5))),
     "mostly padding": (2, 2, 3, 1, window((3, 3), (2, 2), (10**6,) * 2, (10**6,) * 2)),
+    "a tall column of padding": (2, 2, 3, 1, window((3, 1), (2, 1), (10**5, 1), (10**7, 0))),
     "depthwise": (21, 12, 12, 12, window((7, 7), (3, 3), (2, 2), (1, 1))),
     "depthwise, uneven": (5, 3, 3, 3, Window((2, 4), (1, 1), ((0, 1), (1, 2)), (1, 1), (21, 20))),
     "depthwise bands, two filters each": (3, 3, 6, 3, window((75, 18), (3, 4), padding=(1, 2))),
