@@ -115,6 +115,7 @@ PRIMITIVE void prefetch(const real *p, ptrdiff_t count) {
 
 /* Small whole numbers, which memory holds in 1 or 4 bytes each. */
 VECTOR_OF(uint8_t, small_bytes, LANES);
+VECTOR_OF(uint16_t, small_shorts, LANES);
 VECTOR_OF(int32_t, small_words, LANES);
 
 PRIMITIVE ints load_ints(const void *p, int size, ptrdiff_t count) {
@@ -146,8 +147,8 @@ PRIMITIVE void store_ints(void *p, int size, ints v, ptrdiff_t count) {
     __m128i high = _mm256_extracti128_si256((__m256i)v, 1);
     __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)v), high);
     __m128i bytes = _mm_packus_epi16(shorts, shorts);
-#else
-    small_bytes bytes = CONVERT(v, small_bytes);
+#else /* GCC narrows whole vectors only by half at a time */
+    small_bytes bytes = CONVERT(CONVERT(words, small_shorts), small_bytes);
 #endif
     if (size == 1 && count >= LANES) memcpy(p, &bytes, LANES);
     else if (size == 1) copy_few(p, &bytes, count, 1, LANES);
