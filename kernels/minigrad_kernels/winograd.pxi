@@ -76,12 +76,12 @@ cdef bint winograd(Conv k, window, dtype) except -1:
 
     cdef real[:, ::1] u = empty((0 if for_weight else panels, 16 * w.u_size), dtype)
     cdef Py_ssize_t number, o, c
-    cdef int spoiled = 0, team = threads.for_work(u.base.size)
+    cdef int masked = 0, spoiled = 0, team = threads.for_work(u.base.size)
     w.u = &u[0, 0]
     # Each step writes only its own panel of u.
     for number in prange(u.shape[0], nogil=True, num_threads=team):
-        spoiled |= spread_filters(&w, number * PANEL)
-    if spoiled:  # a filter with zeros is a mask, and must not let even rounding errors through
+        masked |= spread_filters(&w, number * PANEL)
+    if masked:  # a filter with zeros is a mask, and must not let even rounding errors through
         return False
 
     cdef Deal deal
