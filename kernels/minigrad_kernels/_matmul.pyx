@@ -81,14 +81,16 @@ cdef products(Block whole, Py_ssize_t batch, Py_ssize_t a_apart, Py_ssize_t b_ap
     )
     cdef double work = <double>batch * rows * columns * (1 + depth / 12.0)
     cdef int team = threads.for_work(work)
-    cdef Py_ssize_t wanted = team * (1 if team == 1 or work < 1e6 else 2)
+    cdef bint small = work < 1e6
+    cdef Py_ssize_t wanted = team * (1 if team == 1 or small else 2)
     cdef Py_ssize_t height = part_size(rows, MOST_ROWS, 4)
     cdef Py_ssize_t unit = DOT_COLUMNS if dots else PANEL
     cdef Py_ssize_t width = part_size(columns, MOST_DOTS if dots else MOST_COLUMNS, unit)
     # No sum is split between blocks, so their sizes may depend on the team without changing a bit.
-    # Threads that share the rows of c also share cache lines, so only wide blocks are cut that way.
+    # Blocks one above the other each pack the same part of b. Blocks side by side share cache lines
+    # of c, which matters more in a small product.
     while batch * ceil_div(rows, height) * ceil_div(columns, width) < wanted:
-        if width > unit and (width > 4 * height or height <= 8) and not dots:
+        if width > unit and (width > (4 * height if small else height // 4) or height <= 8) and not dots:
             width = part_size(columns, ceil_div(width, 2 * unit) * unit, unit)
         elif height > 8:
             height = part_size(rows, ceil_div(height, 8) * 4, 4)

@@ -10,7 +10,7 @@
 
 cdef enum:
     POSITIONS = 256  # in a block. It takes about so many to repay turning the filters.
-    STRETCH = 64  # so many windows stay in the fastest cache while every tap goes by
+    STRETCH = 64  # of a gradient's sums, so many terms at a time stay in the fastest cache
     OUTPUTS = 128  # the most output channels that are worked on together
 
 
@@ -20,7 +20,7 @@ cdef struct Direct:
     Py_ssize_t some_outputs
     const Py_ssize_t* patch_at  # where (c, t) is on the canvas, from a window's origin
     const Py_ssize_t* panel_at  # 0, PANEL, 2 * PANEL...
-    Py_ssize_t channel_at[OUTPUTS]  # where each channel is in an image of y
+    Py_ssize_t channel_at[STRETCH]  # where each channel is in an image of y
 
 
 cdef struct Room:  # one thread's own memory
@@ -47,7 +47,7 @@ cdef direct(Conv k, window, dtype, bint may_be_tight):
     for i in range(depth):
         tables[0, i] = i // k.taps + d.s.tap[i % k.taps]
     count_by(&tables[1, 0], max(depth, positions), PANEL)
-    count_by(d.channel_at, OUTPUTS, plane)
+    count_by(d.channel_at, STRETCH, plane)
 
     # A piece is a block (for the weight, a chunk of blocks) and some channels of one group. Of the
     # result's own channels it takes some, and of those that are summed over, all.
@@ -63,7 +63,7 @@ cdef direct(Conv k, window, dtype, bint may_be_tight):
     deal_out(&deal, chunks * k.groups * in_spans * out_spans, 1, k.team)
     cdef Py_ssize_t canvas_size = odd_lines(d.s.size + PANEL)
     cdef Py_ssize_t outputs_size = (some if k.op == OUTPUT else 1) * positions * PANEL
-    cdef Py_ssize_t filters_size = max(OUTPUTS, (1 if k.op == OUTPUT else some) * depth) * PANEL
+    cdef Py_ssize_t filters_size = max(STRETCH, (1 if k.op == OUTPUT else some) * depth) * PANEL
     cdef real[:, ::1] memory = scratch(deal.team, canvas_size + outputs_size + filters_size, dtype)
     cdef Py_ssize_t[:, ::1] offsets = scratch(deal.team, 2 * positions, np.intp)
     cdef Py_ssize_t number, chunk, group, c, o
@@ -139,8 +139,8 @@ cdef bint direct_input(
 
     cdef Py_ssize_t first, depth, start, width, done
     fill(room.canvas, d.s.size + PANEL, 0)
-    for first from 0 <= first < d.k.outputs by OUTPUTS:
-        depth, done = min(OUTPUTS, d.k.outputs - first), 0
+    for first from 0 <= first < d.k.outputs by STRETCH:
+        depth, done = min(STRETCH, d.k.outputs - first), 0
         while done < d.k.taps * dx.count:
             start = d.s.tap[done // dx.count] + done % dx.count
             width = next_panel(

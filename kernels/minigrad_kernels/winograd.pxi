@@ -96,10 +96,11 @@ cdef bint winograd(Conv k, window, dtype) except -1:
         number, mine = take(&deal, threadid()).first, &memory[threadid(), 0]
         stock = Stock(mine, mine + v, mine + m, mine + du)
         o, c = number % out_spans * w.some_outputs, number // out_spans % in_spans * w.some_inputs
-        if for_weight:
-            spoiled |= winograd_weight(&w, stock, number // (out_spans * in_spans), c, o)
-        else:
-            spoiled |= winograd_output(&w, stock, number // out_spans, o)
+        number = number // (out_spans * in_spans)
+        spoiled |= (
+            winograd_weight(&w, stock, number, c, o) if for_weight
+            else winograd_output(&w, stock, number, o)
+        )
     # Subtracting turns an infinity into NaN, where the definition may not. If so, start over.
     return not spoiled
 
