@@ -90,7 +90,8 @@ cdef products(Block whole, Py_ssize_t batch, Py_ssize_t a_apart, Py_ssize_t b_ap
     # Blocks one above the other each pack the same part of b. Blocks side by side share cache lines
     # of c, which matters more in a small product.
     while batch * ceil_div(rows, height) * ceil_div(columns, width) < wanted:
-        if width > unit and (width > (4 * height if small else height // 4) or height <= 8) and not dots:
+        flat = width > (4 * height if small else height // 4) or height <= 8
+        if width > unit and flat and not dots:
             width = part_size(columns, ceil_div(width, 2 * unit) * unit, unit)
         elif height > 8:
             height = part_size(rows, ceil_div(height, 8) * 4, 4)
