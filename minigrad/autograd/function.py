@@ -65,7 +65,7 @@ class Function:
         finally:
             state.recording = recording
 
-        recorded = any(edges)
+        recorded = any(ctx._edges)
         if isinstance(result, tuple):
             result = _finish_several(ctx, result, args, recorded)
         else:
