@@ -15,12 +15,16 @@ from minigrad_kernels.turn cimport *
 
 
 cdef struct Layout:  # a Plan, as C sees it
+    # The cuts: a block is some `images`, or one of an image's `bands` of `band_rows` output rows.
     Py_ssize_t batch, images, bands, band_rows, halo, blocks
+    # The window. `stride` is down the rows, and `top` and `left` are padding.
     Py_ssize_t height, width, out_height, out_width, taps, stride, top, left
+    # The canvas: `rows` by `columns` cells for each image, `lanes` numbers to a cell, and `size`
+    # numbers in all. `positions` is the most in a block, and a few to spare.
     Py_ssize_t rows, columns, lanes, size, positions
-    const Py_ssize_t* slot
-    const Py_ssize_t* origin
-    const Py_ssize_t* tap
+    const Py_ssize_t* slot  # where each real cell lies, from the first
+    const Py_ssize_t* origin  # where each position's window starts
+    const Py_ssize_t* tap  # where each tap lies, from its window's start
 
 
 cdef struct Block:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     Edge = tuple["Node | Tensor", int, tuple[int, ...], np.dtype]
 
 _births = itertools.count()
-_NOTHING = (None,) * 5
 
 
 class Node:
@@ -106,9 +105,8 @@ class Node:
                 f"you carry from one step to the next), or give the first backward() "
                 f"retain_graph=True."
             )
-        for packed in self._saved:
-            if packed and packed[1][0] != packed[2]:
-                array, edits, count, *_ = packed
+        for array, edits, count, _, _ in filter(None, self._saved):
+            if edits[0] != count:
                 raise RuntimeError(
                     f"A tensor of shape {list(array.shape)} that {self._title} needs for its "
                     f"gradient has been modified by an inplace operation (it is at version "
@@ -174,8 +172,11 @@ def operands(ctx: Node, grad: Tensor) -> list[Any]:
         return [grad, *ctx.saved_tensors]
     arrays: list[Any] = [grad._array]
     for packed in ctx._still_saved():
-        array, _, _, source, _ = packed or _NOTHING
-        arrays.append(source._array if isinstance(source, A_TENSOR) else array)  # as in _unpack
+        if packed is None:
+            arrays.append(None)
+        else:  # a leaf is read afresh, since it may have been given other `.data`
+            array, _, _, source, _ = packed
+            arrays.append(source._array if isinstance(source, A_TENSOR) else array)
     return arrays
 
 
